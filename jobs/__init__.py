@@ -1,0 +1,1 @@
+"""What runs on Ray or from a terminal."""

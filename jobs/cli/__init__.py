@@ -1,0 +1,27 @@
+"""The mocaption command. Each command imports what it needs when it runs, so that --help is instant."""
+
+import logging
+import sys
+
+import typer
+
+from mocaption.errors import MocaptionError
+
+app = typer.Typer(
+    help="Turn 3D human motion into words.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    log = logging.getLogger("mocaption")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        app(prog_name="mocaption")
+    except MocaptionError as error:
+        sys.exit(f"error: {error}")

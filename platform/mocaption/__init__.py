@@ -1,0 +1,1 @@
+"""Turn 3D human motion into words."""

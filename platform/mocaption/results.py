@@ -1,0 +1,49 @@
+"""What captioning returns: the same fields in Python, JSON Lines and HTTP. Times are seconds of the file."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Retrieved:
+    caption: str
+    score: float
+    source: str
+
+
+@dataclass(frozen=True)
+class Word:
+    word: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Segment:
+    start: float
+    end: float
+    caption: str
+    words: list[Word]
+
+
+@dataclass(frozen=True)
+class Description:
+    id: str
+    duration: float
+    low_level: str
+
+
+@dataclass(frozen=True)
+class Result:
+    id: str
+    duration: float
+    caption: str
+    confidence: float
+    low_level: str
+    retrieved: list[Retrieved]
+    segments: list[Segment]
+
+
+@dataclass(frozen=True)
+class Failure:
+    id: str
+    error: str

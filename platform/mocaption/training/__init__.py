@@ -1,0 +1,1 @@
+"""Examples, losses and the training step, free of any cluster."""
