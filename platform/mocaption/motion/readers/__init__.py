@@ -1,21 +1,13 @@
 """Files in, Motions out."""
 
 import io
-from dataclasses import dataclass
 
 import numpy as np
 
 from mocaption import storage
 from mocaption.errors import MocaptionError
 from mocaption.motion.motion import Motion
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What a file doesn't say, or says wrongly."""
-
-    fps: float | None = None
-    skeleton: str | None = None
+from mocaption.motion.readers.options import ReadOptions
 
 
 def read_motions(location: str, options: ReadOptions | None = None) -> list[Motion]:
