@@ -1,1 +1,7 @@
 """Caption metrics and scoring protocols."""
+
+from mocaption.evaluation.metrics import METRICS
+from mocaption.evaluation.protocols import PROTOCOLS, check_protocol, normalise
+from mocaption.evaluation.scoring import Report, report, score_captions
+
+__all__ = ["METRICS", "PROTOCOLS", "Report", "check_protocol", "normalise", "report", "score_captions"]
