@@ -1,0 +1,154 @@
+"""How the body is held, and its going down and getting up."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from mocaption.motion.description.event import Event, Salience, side_of
+from mocaption.motion.description.measurements import FORWARD, LEFT, UP, Measurements
+from mocaption.motion.description.series import Span, labelled_spans, length, spans
+
+
+class Posture(IntEnum):
+    STANDING = 0
+    BENT = 1
+    CROUCHED = 2
+    KNEELING = 3
+    SITTING = 4
+    ON_THE_GROUND = 5
+    ALL_FOURS = 6
+    LYING = 7
+    INVERTED = 8
+
+
+# The torso's rise is the sine of its angle above the horizontal.
+BENT_RISE = 0.75
+LEVEL_RISE = 0.5
+INVERTED_RISE = -0.55
+SIDE_LEAN_SINE = 0.4
+BACK_LEAN_SINE = 0.4
+FACING_SINE = 0.5
+
+# Heights above the lowest joint. Standing hips are at about 0.85.
+CROUCHED_HIP_METRES = 0.64
+SEATED_HIP_METRES = 0.7
+GROUNDED_HIP_METRES = 0.22
+GROUNDED_LIMB_METRES = 0.14
+SEAT_BEHIND_FEET_METRES = 0.22  # with the trunk this far back, only a seat can hold it up
+SEATED_THIGH_DROP_METRES = 0.22
+TRAILING_LEG_DROP_METRES = 0.35
+
+MIN_POSTURE_SECONDS = 0.25
+MIN_LEAN_SECONDS = 0.4
+DIP_SECONDS = 2.0  # getting up goes without saying after a dip as brief as this
+RISE_SECONDS = 0.5
+STILL_METRES = 0.08
+
+# What is said when a clip begins in a posture, and when the body takes it.
+_WORDS = {
+    Posture.BENT: ("is bent over", "bends over"),
+    Posture.CROUCHED: ("is crouching", "crouches down"),
+    Posture.KNEELING: ("is kneeling", "kneels down"),
+    Posture.SITTING: ("is sitting", "sits down"),
+    Posture.ON_THE_GROUND: ("is sitting on the ground", "sits on the ground"),
+    Posture.ALL_FOURS: ("is on all fours", "gets on all fours"),
+    Posture.LYING: ("is lying", "lies"),
+    Posture.INVERTED: ("is upside down", "goes upside down"),
+}
+
+
+def find_postures(body: Measurements) -> np.ndarray:
+    """The Posture of each frame."""
+    rise = body.torso[:, UP]
+    hips, knees, ankles = body.pair("hip"), body.pair("knee"), body.pair("ankle")
+    hip_height = hips[..., UP].mean(axis=1)
+    knee_down = knees[..., UP].min(axis=1) < GROUNDED_LIMB_METRES
+    hand_heights = body.pair("wrist")[..., UP]
+    level = rise < LEVEL_RISE
+    low = hip_height < CROUCHED_HIP_METRES
+    grounded = hip_height < GROUNDED_HIP_METRES
+    legs_trail = body.feet[..., UP].min(axis=1) > -TRAILING_LEG_DROP_METRES
+    trunk_forward = body.pair("shoulder")[..., FORWARD].mean(axis=1) / 2
+    seated = (
+        (hip_height < SEATED_HIP_METRES)
+        & ((hips[..., UP] - knees[..., UP]).max(axis=1) < SEATED_THIGH_DROP_METRES)
+        & (ankles[..., FORWARD].mean(axis=1) - trunk_forward > SEAT_BEHIND_FEET_METRES)
+    )
+    on_hands = np.where(knee_down, hand_heights.min(axis=1), hand_heights.max(axis=1)) < GROUNDED_LIMB_METRES
+    stretched_out = length(body.feet).min(axis=1) > CROUCHED_HIP_METRES
+    rules = {  # later rules win
+        Posture.BENT: (rise < BENT_RISE) & (body.chest[:, UP] < -FACING_SINE) | (rise < 0),
+        Posture.CROUCHED: low,
+        Posture.KNEELING: low & knee_down,
+        Posture.SITTING: seated,
+        Posture.ON_THE_GROUND: grounded,
+        Posture.ALL_FOURS: level & on_hands & low & (ankles[..., FORWARD].mean(axis=1) < 0),
+        Posture.LYING: level & (grounded | legs_trail & stretched_out & ~on_hands),
+        Posture.INVERTED: (rise < INVERTED_RISE) & (body.feet[..., UP].max(axis=1) > 0),
+    }
+    postures = np.full(len(body), Posture.STANDING)
+    for posture, holds in rules.items():
+        postures[holds] = posture
+    for label, span in labelled_spans(postures, MIN_POSTURE_SECONDS):
+        postures[span.frames] = label
+    return postures
+
+
+def on_feet(postures: np.ndarray) -> np.ndarray:
+    return postures <= Posture.CROUCHED
+
+
+def posture_events(body: Measurements, postures: np.ndarray) -> list[Event]:
+    events = _lean_events(body, postures)
+    held = labelled_spans(postures, MIN_POSTURE_SECONDS)
+    for index, (label, span) in enumerate(held):
+        before = held[index - 1][0] if index else Posture.STANDING
+        after = held[index + 1][0] if index + 1 < len(held) else Posture.STANDING
+        passing = index > 0 and span.seconds < DIP_SECONDS and label < max(before, after)
+        if label != Posture.STANDING and not passing:
+            events.append(_taking(body, Posture(label), span))
+    for span in spans(postures != Posture.STANDING):
+        deepest = postures[span.frames].max()
+        dip = span.first > 0 and span.seconds < DIP_SECONDS
+        if span.stop < len(body) and deepest != Posture.INVERTED and not dip:
+            rising = Span(span.stop, span.stop).widened(RISE_SECONDS / 2, len(body))
+            action = "straightens up" if deepest == Posture.BENT else "stands up"
+            salience = Salience.NOTABLE if deepest > Posture.CROUCHED else Salience.MINOR
+            events.append(Event.over(rising, "body", action, salience=salience))
+    return events
+
+
+def resting_event(body: Measurements) -> Event:
+    """What is left to say of a body that stays upright where it is."""
+    still = np.ptp(body.joints, axis=0).max() < STILL_METRES
+    return Event.over(body.whole, "body", "stands still" if still else "stands in place")
+
+
+def _taking(body: Measurements, posture: Posture, span: Span) -> Event:
+    action = _WORDS[posture][span.first > 0]
+    if posture == Posture.LYING:
+        facing = body.chest[span.frames, UP].mean()
+        action += " on one side" if abs(facing) < FACING_SINE else " face up" if facing > 0 else " face down"
+    elif posture == Posture.INVERTED and span.first > 0:
+        before = span.widened(MIN_POSTURE_SECONDS, len(body)).first
+        tipping = slice(before, span.first + 1)
+        sideways, backward = body.across[tipping, UP].mean(), body.chest[tipping, UP].mean()
+        action += (
+            " sideways" if abs(sideways) > abs(backward) else " backward" if backward > 0 else " forward"
+        )
+    salience = Salience.MAJOR if posture > Posture.CROUCHED else Salience.NOTABLE
+    return Event.over(span, "body", action, salience=salience)
+
+
+def _lean_events(body: Measurements, postures: np.ndarray) -> list[Event]:
+    standing = postures == Posture.STANDING
+    sideways = body.torso[:, LEFT]
+    leans = [
+        Event.over(span, "body", "leans {way}", side_of(sign), Salience.MINOR)
+        for sign in (1, -1)
+        for span in spans(standing & (sign * sideways > SIDE_LEAN_SINE), MIN_LEAN_SECONDS)
+    ]
+    return leans + [
+        Event.over(span, "body", "leans back", salience=Salience.MINOR)
+        for span in spans(standing & (body.torso[:, FORWARD] < -BACK_LEAN_SINE), MIN_LEAN_SECONDS)
+    ]
