@@ -1,1 +1,30 @@
-"""The caption database."""
+"""The caption database: captions, found by their low-level text. Nothing here needs torch or Ray."""
+
+from mocaption.database.catalogue import Catalogue, Stats
+from mocaption.database.database import AddReport, CaptionDatabase
+from mocaption.database.default import default_location
+from mocaption.database.entries import TRAINING, Entry, Match
+from mocaption.database.model import Embedder, Model
+from mocaption.database.opening import is_server, open_database, open_store
+from mocaption.database.sources import Rejection, read_entries
+from mocaption.database.store import Generation, Store
+
+__all__ = [
+    "TRAINING",
+    "AddReport",
+    "CaptionDatabase",
+    "Catalogue",
+    "Embedder",
+    "Entry",
+    "Generation",
+    "Match",
+    "Model",
+    "Rejection",
+    "Stats",
+    "Store",
+    "default_location",
+    "is_server",
+    "open_database",
+    "open_store",
+    "read_entries",
+]
