@@ -26,8 +26,8 @@ def find_events(motion: Motion) -> list[Event]:
     jumps = find_jumps(body, postures)
     gait = find_gait(body, postures, jumps)
     whole_body = [
-        *posture_events(body, postures),
-        *travel_events(body, postures, gait, jumps),
+        *posture_events(body, postures, gait.jumping),
+        *travel_events(body, postures, gait),
         *level_events(body, postures),
         *turn_events(body, postures),
         *jumps,

@@ -1,107 +1,141 @@
 """What each arm does: fast strokes, repeated movements and held positions, in that order of interest."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
+
 import numpy as np
 
 from mocaption.motion.description.event import SIDES, Event, Salience
 from mocaption.motion.description.gait import Gait
 from mocaption.motion.description.measurements import FORWARD, OUTWARD, UP, Measurements
 from mocaption.motion.description.posture import Posture, on_feet
-from mocaption.motion.description.series import Span, bouts, length, mostly, rate, spans, swings
+from mocaption.motion.description.series import FPS, Span, bouts, length, mostly, spans, swings
 from mocaption.motion.skeleton import INDEX
 
 # Places of the wrist, from its shoulder, in arm lengths. A hanging hand is at a height of -1.
 OVERHEAD_ARMS = 0.5
+OVER_SHOULDER_ARMS = 0.25
 RAISED_ARMS = -0.1
 LIFTED_ARMS = -0.5
 HANGING_ARMS = -0.75
 HELD_OUT_ARMS = 0.68
-IN_FRONT_ARMS = 0.3
+IN_FRONT_ARMS = 0.35
 AT_HEAD_METRES = 0.24
 AT_GROUND_METRES = 0.3
-HANDS_TOGETHER_METRES = 0.25
+HANDS_TOGETHER_METRES = 0.22
+HANDS_TOUCH_METRES = 0.14
 
-STROKE_ARMS_PER_SECOND = 3.5
-HARD_STROKE_ARMS_PER_SECOND = 6.5
-THRUST_ARMS = 0.25  # how much further from the shoulder the wrist ends than it began
-WIDE_SWING_METRES = 0.6
-FOLLOW_THROUGH_SECONDS = 0.1
+THRUST_ARMS = 0.2  # how much further from the shoulder the wrist ends than it began
+THRUST_METRES_PER_SECOND = 1.9
+LONGEST_THRUST_SECONDS = 0.45
+WHIP_ARMS = 0.55  # how far the hand comes forward
+WHIP_METRES_PER_SECOND = 3.0
+FOLLOW_THROUGH_SECONDS = 0.25
+TWO_HANDED_RISE_METRES = 0.4
+TWO_HANDED_TURN_DEGREES = 60
 
-MIN_REPEATED_ARMS = 0.17
+MIN_REPEATED_ARMS = 0.16
 LARGE_REPEATED_ARMS = 0.9
-MIN_REPEATED_SWINGS = 4
+MIN_CLAP_METRES = 0.12
+MIN_REPEATED_SWINGS = 5  # taking a hand somewhere and back makes up to four
 SLOWEST_SWING_SECONDS = 1.3
-ROUNDNESS = 0.45  # the narrow width of a hand's loop over its wide one
+ROUNDNESS = 0.6  # 1 for a circle, 0 for a line
 
+UPRIGHT_RISE = 0.7  # sine of the torso's angle above the horizontal
 MIN_HOLD_SECONDS = 0.3
 MIN_REST_SECONDS = 1.0
-HOLD_BRIDGE_SECONDS = 0.25
+BRIDGE_SECONDS = 0.25
+SETTLING_SECONDS = 0.4  # an arm's way to and from an event is part of it
 
 _ALONG = {OUTWARD: "from side to side", UP: "up and down", FORWARD: "back and forth"}
 
-_Move = tuple[Span, str, Salience]
-
 
 def arm_events(body: Measurements, postures: np.ndarray, gait: Gait) -> list[Event]:
-    wrists = body.pair("wrist")
-    speeds = length(rate(body.hands))
-    # Arms that carry the body, or swing below the shoulder with its steps, are not worth a word.
     carrying = (postures == Posture.ALL_FOURS) | (postures == Posture.INVERTED)
-    together = length(wrists[:, 0] - wrists[:, 1]) < HANDS_TOGETHER_METRES
-    two_handed = _two_handed_swings(body, together & ~gait.running & on_feet(postures))
-    events = [Event.over(span, "arm", action, "both", salience) for span, action, salience in two_handed]
+    shared = _untold(_two_handed(body, postures, gait), carrying)
+    events = list(shared)
     for index, side in enumerate(SIDES):
-        hand = body.hands[:, index]
-        told = carrying.copy()
-        for span, _, _ in two_handed:
-            told[span.widened(MIN_REST_SECONDS, len(body)).frames] = True
-        for span, action, salience in (
-            *_strokes(hand, speeds[:, index], gait),
-            *_repeated_moves(hand, gait),
+        repeats = list(_repeated_moves(body.hands[:, index], gait))
+        candidates = (
+            *shared,
+            # Every round of a windmilling arm looks like a stroke, so the whole goes first.
+            *(event for event in repeats if event.action == "swings {arm} in circles"),
+            *_whips(body, index, postures),
+            *_thrusts(body, index, gait),
+            *repeats,
             *_holds(body, index, postures, gait),
-        ):
-            if not mostly(told, span):
-                told[span.widened(MIN_HOLD_SECONDS, len(body)).frames] = True
-                events.append(Event.over(span, "arm", action, side, salience))
+        )
+        events += [replace(event, side=side) for event in _untold(candidates, carrying) if not event.side]
     return events
 
 
-def _two_handed_swings(body: Measurements, together: np.ndarray) -> list[_Move]:
-    moves = []
-    for span in spans(together, MIN_REST_SECONDS, HOLD_BRIDGE_SECONDS):
-        wrists = body.pair("wrist")[span.frames].mean(axis=1)
-        if np.ptp(wrists[:, OUTWARD]) > WIDE_SWING_METRES:
-            moves.append((span, "swings both hands together across the body", Salience.MAJOR))
-    return moves
+def _untold(candidates: Iterable[Event], excused: np.ndarray) -> list[Event]:
+    """An arm does one thing at a time: each candidate yields to those of another kind before it."""
+    told = excused.copy()
+    events: list[Event] = []
+    for _, same in groupby(candidates, lambda event: event.action):
+        fresh = [event for event in same if not mostly(told, event.span)]
+        for event in fresh:
+            told[event.span.widened(SETTLING_SECONDS, len(told)).frames] = True
+        events += fresh
+    return events
 
 
-def _strokes(hand: np.ndarray, speed: np.ndarray, gait: Gait) -> list[_Move]:
-    moves = []
-    reach = length(hand)
-    for stroke in spans(speed > STROKE_ARMS_PER_SECOND):
-        span = stroke.widened(FOLLOW_THROUGH_SECONDS, len(hand))
-        path = hand[span.frames]
-        farthest = int(path[:, FORWARD].argmax())
-        before, tip = path[: farthest + 1], path[farthest]
-        if tip[FORWARD] < IN_FRONT_ARMS:
-            continue
-        hard = speed[span.frames].max() > HARD_STROKE_ARMS_PER_SECOND
-        overarm = before[:, UP].max() > IN_FRONT_ARMS and path[-1, UP] < RAISED_ARMS
-        cocked = before[:, FORWARD].min() < 0
-        extension = reach[span.first + farthest] - reach[span.first : span.first + farthest + 1].min()
-        level = LIFTED_ARMS < tip[UP] < OVERHEAD_ARMS
-        if hard and overarm and cocked and tip[FORWARD] > HELD_OUT_ARMS:
-            moves.append((span, "whips {arm} forward over the shoulder", Salience.MAJOR))
-        elif (
-            extension > THRUST_ARMS
-            and level
-            and tip[FORWARD] > HELD_OUT_ARMS
-            and not mostly(gait.running, span)
+def _two_handed(body: Measurements, postures: np.ndarray, gait: Gait) -> Iterator[Event]:
+    wrists = body.pair("wrist")
+    apart = length(wrists[:, 0] - wrists[:, 1])
+    planted = on_feet(postures) & ~gait.running
+    for span in spans(planted & (apart < HANDS_TOGETHER_METRES), MIN_REST_SECONDS, BRIDGE_SECONDS):
+        heights = body.hands[span.frames, :, UP].mean(axis=1)
+        rises = np.ptp(wrists[span.frames, :, UP].mean(axis=1)) > TWO_HANDED_RISE_METRES
+        turns = np.degrees(np.ptp(body.heading[span.frames])) > TWO_HANDED_TURN_DEGREES
+        fast = body.hand_speeds[span.frames].max() > WHIP_METRES_PER_SECOND
+        if rises and fast and heights.max() > RAISED_ARMS:
+            way = "around the body" if turns else "up and down"
+            yield Event.over(span, "arm", f"swings both hands together {way}", "both", Salience.MAJOR)
+    closings = [
+        s for s in swings(apart, MIN_CLAP_METRES) if apart[s.last] < HANDS_TOUCH_METRES < apart[s.first]
+    ]
+    for span, count in bouts(closings, MIN_REPEATED_SWINGS // 2 + 1, SLOWEST_SWING_SECONDS):
+        yield Event.over(span, "arm", "brings the hands together", "both", count=count)
+
+
+def _whips(body: Measurements, index: int, postures: np.ndarray) -> Iterator[Event]:
+    hand, speed = body.hands[:, index], body.hand_speeds[:, index]
+    for stroke in spans(on_feet(postures) & (speed > WHIP_METRES_PER_SECOND)):
+        span = stroke.widened(FOLLOW_THROUGH_SECONDS, len(body))
+        _, up, forward = hand[span.frames].T
+        farthest = int(forward.argmax())
+        wound_up = int(forward[: farthest + 1].argmin())
+        overarm = up[wound_up : farthest + 1].max() > OVER_SHOULDER_ARMS and up[wound_up] > RAISED_ARMS
+        if (
+            overarm
+            and forward[farthest] - forward[wound_up] > WHIP_ARMS
+            and up[farthest:].min() < RAISED_ARMS
         ):
-            moves.append((span, "thrusts {arm} forward quickly", Salience.MAJOR))
-    return moves
+            yield Event.over(span, "arm", "whips {arm} forward over the shoulder", salience=Salience.MAJOR)
 
 
-def _repeated_moves(hand: np.ndarray, gait: Gait) -> list[_Move]:
+def _thrusts(body: Measurements, index: int, gait: Gait) -> Iterator[Event]:
+    hand, speed = body.hands[:, index], body.hand_speeds[:, index]
+    if speed.max() < THRUST_METRES_PER_SECOND:
+        return
+    reach = length(hand)
+    for span in swings(reach, THRUST_ARMS):
+        _, up, forward = hand[span.last]
+        if (
+            reach[span.last] > max(reach[span.first], HELD_OUT_ARMS)
+            and span.seconds <= LONGEST_THRUST_SECONDS
+            and LIFTED_ARMS < up < OVERHEAD_ARMS
+            and forward > max(IN_FRONT_ARMS, hand[span.first, FORWARD] + THRUST_ARMS)
+            and speed[span.frames].max() > THRUST_METRES_PER_SECOND
+            and not mostly(gait.running | gait.jumping, span)
+        ):
+            yield Event.over(span, "arm", "thrusts {arm} forward quickly", salience=Salience.MAJOR)
+
+
+def _repeated_moves(hand: np.ndarray, gait: Gait) -> Iterator[Event]:
     found = [
         bout
         for axis in _ALONG
@@ -109,27 +143,26 @@ def _repeated_moves(hand: np.ndarray, gait: Gait) -> list[_Move]:
             swings(hand[:, axis], MIN_REPEATED_ARMS), MIN_REPEATED_SWINGS, SLOWEST_SWING_SECONDS
         )
     ]
-    moves = []
-    for span, _ in sorted(found, key=lambda bout: -bout[1]):
-        path = hand[span.frames]
-        raised = mostly(hand[:, UP] > RAISED_ARMS, span)
-        if mostly(gait.stepping, span) and not raised and path[:, UP].max() < OVERHEAD_ARMS:
+    raised = hand[:, UP] > RAISED_ARMS
+    # Below the shoulder, an arm swings with every step and jump.
+    ordinary = (gait.stepping | gait.jumping) & ~raised
+    told = np.zeros(len(hand), dtype=bool)
+    for span, count in sorted(found, key=lambda bout: -bout[1]):
+        if mostly(told, span) or mostly(ordinary, span):
             continue
+        told[span.frames] = True
         # The first and last swings bring the hand there and back; the rest are the movement itself.
-        quarter = len(path) // 4
-        middle = path[quarter : len(path) - quarter]
-        steps = np.diff(middle, axis=0)
-        large = np.ptp(middle, axis=0).max() > LARGE_REPEATED_ARMS
-        along = _ALONG[int(np.abs(steps).sum(axis=0).argmax())]
-        if _is_round(middle, steps):
-            along = "in circles"
-        if large:
-            moves.append((span, f"swings {{arm}} {along}", Salience.NOTABLE))
-        elif raised:
-            moves.append((span, f"waves {{hand}} {along}", Salience.MAJOR))
+        margin = (span.stop - span.first) // count
+        path = hand[span.first + margin : span.stop - margin]
+        steps = np.diff(path, axis=0)
+        along = "in circles" if _is_round(path, steps) else _ALONG[int(np.abs(steps).sum(axis=0).argmax())]
+        if np.median(length(path - path.mean(axis=0))) > LARGE_REPEATED_ARMS / 2:
+            action, salience = f"swings {{arm}} {along}", Salience.MAJOR
+        elif mostly(raised, span):
+            action, salience = f"waves {{hand}} {along}", Salience.MAJOR
         else:
-            moves.append((span, f"moves {{hand}} {along}", Salience.NOTABLE))
-    return moves
+            action, salience = f"moves {{hand}} {along}", Salience.NOTABLE
+        yield Event.over(span, "arm", action, salience=salience, count=count // 2)
 
 
 def _is_round(path: np.ndarray, steps: np.ndarray) -> bool:
@@ -140,30 +173,26 @@ def _is_round(path: np.ndarray, steps: np.ndarray) -> bool:
     return bool(swept > ROUNDNESS * (length(spokes) @ length(steps)))
 
 
-def _holds(body: Measurements, index: int, postures: np.ndarray, gait: Gait) -> list[_Move]:
+def _holds(body: Measurements, index: int, postures: np.ndarray, gait: Gait) -> Iterator[Event]:
     outward, up, forward = body.hands[:, index].T
     wrist = body.pair("wrist")[:, index]
-    upright = postures != Posture.LYING
     stooped = (postures == Posture.BENT) | (postures == Posture.CROUCHED)
-    lifted = (up > LIFTED_ARMS) & (postures != Posture.BENT)
-    at_head = upright & (length(wrist - body.joints[:, INDEX["head"]]) < AT_HEAD_METRES)
-    in_front = upright & ~stooped & ~gait.running & (up > HANGING_ARMS) & (forward > IN_FRONT_ARMS)
-    places = (
-        ("reaches down with {hand}", stooped & (wrist[:, UP] < AT_GROUND_METRES), Salience.NOTABLE, 0),
-        ("raises {arm} overhead", (up > OVERHEAD_ARMS) & ~stooped, Salience.NOTABLE, MIN_HOLD_SECONDS),
+    # Under a tipped torso, an arm that merely hangs seems to be lifted.
+    upright = body.torso[:, UP] > UPRIGHT_RISE
+    free = upright & ~gait.jumping
+    lifted = free & (up > LIFTED_ARMS)
+    down = stooped & (wrist[:, UP] < AT_GROUND_METRES) & ~gait.jumping
+    overhead = upright & (up > OVERHEAD_ARMS)
+    at_head = length(wrist - body.joints[:, INDEX["head"]]) < AT_HEAD_METRES
+    in_front = free & ~gait.running & (up > HANGING_ARMS) & (forward > IN_FRONT_ARMS)
+    for action, there, salience, min_seconds in (
+        ("reaches down with {hand}", down, Salience.NOTABLE, 2 / FPS),
+        ("raises {arm} overhead", overhead, Salience.NOTABLE, MIN_HOLD_SECONDS),
         ("brings {hand} to the head", at_head, Salience.NOTABLE, MIN_HOLD_SECONDS),
         ("holds {arm} out sideways", lifted & (outward > HELD_OUT_ARMS), Salience.NOTABLE, MIN_HOLD_SECONDS),
-        (
-            "reaches forward with {arm}",
-            lifted & ~stooped & (forward > HELD_OUT_ARMS),
-            Salience.MINOR,
-            MIN_HOLD_SECONDS,
-        ),
-        ("raises {hand}", upright & ~stooped & (up > RAISED_ARMS), Salience.MINOR, MIN_HOLD_SECONDS),
+        ("reaches forward with {arm}", lifted & (forward > HELD_OUT_ARMS), Salience.MINOR, MIN_HOLD_SECONDS),
+        ("raises {hand}", free & (up > RAISED_ARMS), Salience.MINOR, MIN_HOLD_SECONDS),
         ("holds {hand} in front", in_front, Salience.MINOR, MIN_REST_SECONDS),
-    )
-    return [
-        (span, action, salience)
-        for action, there, salience, min_seconds in places
-        for span in spans(there, min_seconds, HOLD_BRIDGE_SECONDS)
-    ]
+    ):
+        for span in spans(there, min_seconds, BRIDGE_SECONDS):
+            yield Event.over(span, "arm", action, salience=salience)

@@ -45,8 +45,9 @@ class Event:
         side: Side = "",
         salience: Salience = Salience.NOTABLE,
         detail: str = "",
+        count: int = 1,
     ) -> "Event":
-        return cls(span.first / FPS, span.stop / FPS, part, action, side, salience, detail)
+        return cls(span.first / FPS, span.stop / FPS, part, action, side, salience, detail, count)
 
     @property
     def span(self) -> Span:

@@ -7,7 +7,7 @@ import numpy as np
 from mocaption.motion.description.event import Event
 from mocaption.motion.description.measurements import FORWARD, STRIDE_SECONDS, UP, Measurements
 from mocaption.motion.description.posture import on_feet
-from mocaption.motion.description.series import Span, bouts, smooth, swings
+from mocaption.motion.description.series import Span, bouts, smooth, spans, swings
 
 MIN_STEP_METRES = 0.2  # how far one foot moves past the other
 MIN_FOOT_LIFT_METRES = 0.12  # of one foot and then the other, together
@@ -15,7 +15,9 @@ MIN_STEPS_IN_PLACE = 3
 LONGEST_STEP_SECONDS = 1.0
 TRAVELLING_METRES_PER_SECOND = 0.22
 FASTEST_WALK_METRES_PER_SECOND = 2.3
-RUNNING_BOUNCE_METRES_PER_SECOND_SQUARED = 3.0
+JOG_BOUNCE_METRES_PER_SECOND_SQUARED = 1.9
+RUN_BOUNCE_METRES_PER_SECOND_SQUARED = 3.2  # more than any walk
+LONGEST_PAUSE_BETWEEN_JUMPS_SECONDS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,7 @@ class Gait:
     travelling: np.ndarray
     stepping: np.ndarray  # travelling, or treading in place
     running: np.ndarray
+    jumping: np.ndarray  # from the crouch before a jump to the end of its landing
 
     def steps_within(self, span: Span) -> int:
         return int(np.searchsorted(self.steps, span.stop) - np.searchsorted(self.steps, span.first))
@@ -43,9 +46,24 @@ def find_gait(body: Measurements, postures: np.ndarray, jumps: list[Event]) -> G
         stepping[span.frames] |= min(lifted.max(), -lifted.min()) > MIN_FOOT_LIFT_METRES / 2
     stepping &= on_feet(postures)
 
-    bounce = np.abs(body.lift)
+    jumping = np.zeros(len(body), dtype=bool)
     for jump in jumps:
-        bounce[jump.span.frames] = 0
-    bouncing = smooth(bounce, STRIDE_SECONDS) > RUNNING_BOUNCE_METRES_PER_SECOND_SQUARED
-    running = stepping & (bouncing | (body.speed > FASTEST_WALK_METRES_PER_SECOND))
-    return Gait(np.array([(step.first + step.stop) // 2 for step in steps]), travelling, stepping, running)
+        jumping[jump.span.frames] = True
+    for span in spans(jumping, bridge_seconds=LONGEST_PAUSE_BETWEEN_JUMPS_SECONDS):
+        jumping[span.frames] = True
+
+    running = stepping & (_springing(body, jumping) | (body.speed > FASTEST_WALK_METRES_PER_SECOND))
+    step_frames = np.array([(step.first + step.stop) // 2 for step in steps])
+    return Gait(step_frames, travelling, stepping, running, jumping)
+
+
+def _springing(body: Measurements, jumping: np.ndarray) -> np.ndarray:
+    """As the feet pass each other, a walker vaults over a stiff leg, but a runner rebounds from a bent one."""
+    lift = np.where(jumping, 0, body.lift)
+    stride = np.abs(body.feet[:, 0, FORWARD] - body.feet[:, 1, FORWARD])
+    passing = smooth(stride, STRIDE_SECONDS) - stride
+    bounce = smooth(np.abs(lift), STRIDE_SECONDS)
+    pushed_when_passing = smooth(lift * passing, STRIDE_SECONDS) > 0
+    return bounce > np.where(
+        pushed_when_passing, JOG_BOUNCE_METRES_PER_SECOND_SQUARED, RUN_BOUNCE_METRES_PER_SECOND_SQUARED
+    )

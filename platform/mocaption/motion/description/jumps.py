@@ -15,7 +15,7 @@ FALLING_METRES_PER_SECOND_SQUARED = 4.0  # well short of gravity, as smoothing f
 LEVEL_FEET_METRES = 0.1
 FEET_TOGETHER_METRES = 0.35
 TRAVELLING_METRES_PER_SECOND = 0.45
-PUSH_SECONDS = 0.25  # the push before a flight and the landing after it belong to the jump
+PUSH_SECONDS = 0.35  # the push before a flight and the landing after it belong to the jump
 
 
 def find_jumps(body: Measurements, postures: np.ndarray) -> list[Event]:

@@ -29,16 +29,21 @@ SIDE_LEAN_SINE = 0.4
 BACK_LEAN_SINE = 0.4
 FACING_SINE = 0.5
 
-# Heights above the lowest joint. Standing hips are at about 0.85.
-CROUCHED_HIP_METRES = 0.64
+# Heights above the lowest joint. Standing hips are at about 0.82.
+CROUCHED_HIP_METRES = 0.6
 SEATED_HIP_METRES = 0.7
 GROUNDED_HIP_METRES = 0.22
-GROUNDED_LIMB_METRES = 0.14
+GROUNDED_LIMB_METRES = 0.15
+STRETCHED_LEG_METRES = 0.64
+SEAT_SHIFT_METRES = 0.12
+IN_THE_AIR_METRES = 0.15
+STRADDLE_METRES = 0.6
 SEAT_BEHIND_FEET_METRES = 0.22  # with the trunk this far back, only a seat can hold it up
 SEATED_THIGH_DROP_METRES = 0.22
 TRAILING_LEG_DROP_METRES = 0.35
 
 MIN_POSTURE_SECONDS = 0.25
+WAVERING_SECONDS = 1.0
 MIN_LEAN_SECONDS = 0.4
 DIP_SECONDS = 2.0  # getting up goes without saying after a dip as brief as this
 RISE_SECONDS = 0.5
@@ -75,7 +80,8 @@ def find_postures(body: Measurements) -> np.ndarray:
         & (ankles[..., FORWARD].mean(axis=1) - trunk_forward > SEAT_BEHIND_FEET_METRES)
     )
     on_hands = np.where(knee_down, hand_heights.min(axis=1), hand_heights.max(axis=1)) < GROUNDED_LIMB_METRES
-    stretched_out = length(body.feet).min(axis=1) > CROUCHED_HIP_METRES
+    on_hands &= body.pair("foot")[..., UP].min(axis=1) < GROUNDED_LIMB_METRES
+    stretched_out = length(body.feet).min(axis=1) > STRETCHED_LEG_METRES
     rules = {  # later rules win
         Posture.BENT: (rise < BENT_RISE) & (body.chest[:, UP] < -FACING_SINE) | (rise < 0),
         Posture.CROUCHED: low,
@@ -89,16 +95,36 @@ def find_postures(body: Measurements) -> np.ndarray:
     postures = np.full(len(body), Posture.STANDING)
     for posture, holds in rules.items():
         postures[holds] = posture
-    for label, span in labelled_spans(postures, MIN_POSTURE_SECONDS):
-        postures[span.frames] = label
+    return _settled(body, postures)
+
+
+def _settled(body: Measurements, postures: np.ndarray) -> np.ndarray:
+    """Without flicker. Whoever has sat or lain down stays so until they really move."""
+    held = labelled_spans(postures, MIN_POSTURE_SECONDS)
+    before = Posture.STANDING.value
+    for index, (label, span) in enumerate(held):
+        after = held[index + 1][0] if index + 1 < len(held) else None
+        wavers = before == after and before > Posture.CROUCHED and span.seconds < WAVERING_SECONDS
+        if wavers or (before == Posture.SITTING and label < before and _hips_stay(body, span)):
+            label = before
+        postures[span.frames] = before = label
     return postures
+
+
+def _hips_stay(body: Measurements, span: Span) -> bool:
+    shift = length(body.path[span.frames] - body.path[span.first])
+    return bool(np.median(shift) < SEAT_SHIFT_METRES)
 
 
 def on_feet(postures: np.ndarray) -> np.ndarray:
     return postures <= Posture.CROUCHED
 
 
-def posture_events(body: Measurements, postures: np.ndarray) -> list[Event]:
+def posture_events(body: Measurements, postures: np.ndarray, jumping: np.ndarray) -> list[Event]:
+    postures = postures.copy()
+    for span in spans((postures == Posture.BENT) | (postures == Posture.CROUCHED)):
+        if span.seconds < DIP_SECONDS and jumping[span.frames].any():  # every jump has its crouch
+            postures[span.frames] = Posture.STANDING
     events = _lean_events(body, postures)
     held = labelled_spans(postures, MIN_POSTURE_SECONDS)
     for index, (label, span) in enumerate(held):
@@ -130,14 +156,25 @@ def _taking(body: Measurements, posture: Posture, span: Span) -> Event:
         facing = body.chest[span.frames, UP].mean()
         action += " on one side" if abs(facing) < FACING_SINE else " face up" if facing > 0 else " face down"
     elif posture == Posture.INVERTED and span.first > 0:
-        before = span.widened(MIN_POSTURE_SECONDS, len(body)).first
-        tipping = slice(before, span.first + 1)
-        sideways, backward = body.across[tipping, UP].mean(), body.chest[tipping, UP].mean()
-        action += (
-            " sideways" if abs(sideways) > abs(backward) else " backward" if backward > 0 else " forward"
-        )
+        action = _tumble(body, span)
     salience = Salience.MAJOR if posture > Posture.CROUCHED else Salience.NOTABLE
     return Event.over(span, "body", action, salience=salience)
+
+
+def _tumble(body: Measurements, span: Span) -> str:
+    """How the body goes over: which way, and on what."""
+    top = span.first + int(body.torso[span.frames, UP].argmin())
+    left_ankle, right_ankle = body.pair("ankle")[top]
+    tipping = slice(span.widened(MIN_POSTURE_SECONDS, len(body)).first, span.first + 1)
+    if abs(left_ankle[LEFT] - right_ankle[LEFT]) > STRADDLE_METRES:
+        way = "sideways"
+    else:
+        way = "backward" if body.chest[tipping, UP].mean() > 0 else "forward"
+    if body.clearance[top] > IN_THE_AIR_METRES:
+        return f"flips upside down {way} in the air"
+    if body.pair("shoulder")[top, :, UP].min() < GROUNDED_HIP_METRES:
+        return f"rolls upside down {way} on the ground"
+    return f"goes upside down {way} on the hands"
 
 
 def _lean_events(body: Measurements, postures: np.ndarray) -> list[Event]:

@@ -25,7 +25,6 @@ LONG_TRAVEL_METRES = 1.2
 SIDEWAYS_RATIO = 1.3  # sideways over forward speed; a diagonal counts as forward
 MIN_GAIT_SECONDS = 0.9
 MIN_TREADING_SECONDS = 1.5
-LONGEST_PAUSE_BETWEEN_JUMPS_SECONDS = 0.5
 SLOW_WALK_METRES_PER_SECOND = 0.6
 FAST_WALK_METRES_PER_SECOND = 1.4
 SLOW_RUN_METRES_PER_SECOND = 2.2
@@ -42,15 +41,9 @@ _WAYS: dict[int, tuple[str, Side]] = {
 }
 
 
-def travel_events(body: Measurements, postures: np.ndarray, gait: Gait, jumps: list[Event]) -> list[Event]:
-    jumping = np.zeros(len(body), dtype=bool)
-    for jump in jumps:
-        jumping[jump.span.frames] = True
-    for span in spans(jumping, bridge_seconds=LONGEST_PAUSE_BETWEEN_JUMPS_SECONDS):
-        jumping[span.frames] = True
-
+def travel_events(body: Measurements, postures: np.ndarray, gait: Gait) -> list[Event]:
     events = []
-    directions = _directions(body, gait.travelling & ~jumping & (postures != Posture.INVERTED))
+    directions = _directions(body, gait.travelling & ~gait.jumping & (postures != Posture.INVERTED))
     for direction, stretch in labelled_spans(directions, MIN_TRAVEL_SECONDS):
         if direction == Direction.NONE or body.distance(stretch) < MIN_TRAVEL_METRES:
             continue
@@ -58,7 +51,7 @@ def travel_events(body: Measurements, postures: np.ndarray, gait: Gait, jumps: l
             span = Span(stretch.first + part.first, stretch.first + part.stop)
             events += _travelling(body, postures, gait, span, direction, bool(running))
     for span in spans(
-        gait.stepping & ~gait.travelling & ~jumping, min(MIN_TREADING_SECONDS, body.duration / 2)
+        gait.stepping & ~gait.travelling & ~gait.jumping, min(MIN_TREADING_SECONDS, body.duration / 2)
     ):
         action = "runs in place" if mostly(gait.running, span) else "steps in place"
         events.append(Event.over(span, "body", action))

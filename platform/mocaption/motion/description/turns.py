@@ -46,10 +46,10 @@ def _name(body: Measurements, span: Span, sign: int, degrees: float) -> tuple[st
         return action, Salience.MAJOR
     if distance > CURVE_METRES and radius > CURVE_RADIUS_METRES:
         return "curves {way}", Salience.NOTABLE
-    if degrees > HALF_TURN_DEGREES:
-        return "turns around {way}", Salience.NOTABLE
     if sign * _feet_lag(body, span) > (1 - FEET_FOLLOW_SHARE) * degrees:
         return ("twists {way}", Salience.MINOR) if degrees > MIN_TWIST_DEGREES else None
+    if degrees > HALF_TURN_DEGREES:
+        return "turns around {way}", Salience.NOTABLE
     if degrees > QUARTER_TURN_DEGREES:
         return "turns {way}", Salience.NOTABLE
     return "turns slightly {way}", Salience.MINOR
