@@ -38,7 +38,7 @@ def naming(subject: str) -> Iterator[None]:
     try:
         yield
     except MocaptionError as error:
-        raise MocaptionError(f"{subject}: {error}") from error
+        raise MocaptionError(" ".join(f"{subject}: {error}".splitlines())) from error
 
 
 def parse_rows(content: bytes, columns: tuple[str, ...]) -> Iterator[tuple[int, Row]]:

@@ -27,6 +27,7 @@ class ReadOptions:
     animation: str | None = None  # the one to read, of a file that holds several
     lead_in: int | None = None  # how many frames of calibration pose to drop
     max_gap: float = 0.5  # the longest run of missing positions to bridge, in seconds
+    max_frames: int = 2_000_000  # in one file; a server would allow fewer
 
     def __post_init__(self) -> None:
         for rate in (self.fps, self.force_fps):

@@ -1,0 +1,1 @@
+"""Finding the canonical body in any rig: which joint is which, and where the missing ones would be."""
