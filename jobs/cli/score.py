@@ -1,0 +1,44 @@
+"""mocaption score: score anyone's captions against a dataset's."""
+
+import json
+import logging
+from typing import Annotated, Literal
+
+import typer
+
+from mocaption.errors import MocaptionError
+
+log = logging.getLogger(__name__)
+
+
+def score(
+    manifest: Annotated[str, typer.Argument(help="A manifest or dataset folder, with reference captions.")],
+    predictions: Annotated[str, typer.Argument(help="JSON Lines or CSV, with id and caption.")],
+    split: Annotated[str, typer.Option(help="Every clip of this split is scored.")] = "test",
+    protocol: Annotated[Literal["raw", "lemmatised"], typer.Option(help="How text is prepared.")] = "raw",
+    form: Annotated[Literal["text", "jsonl"], typer.Option("--format", help="How to print it.")] = "text",
+) -> None:
+    """Score predicted captions: BLEU-1, BLEU-4, ROUGE-L and CIDEr-D, with 95% intervals."""
+    from mocaption.datasets import read_dataset
+    from mocaption.evaluation import read_predictions, report
+
+    dataset = read_dataset(manifest)
+    for failure in dataset.unusable:
+        log.error("not scored: %s: %s", failure.id, failure.error)
+    clips = [clip for clip in dataset.clips if clip.split == split]
+    if not clips:
+        splits = ", ".join(sorted({str(clip.split) for clip in dataset.clips})) or "none"
+        raise MocaptionError(f"{manifest}: no clip is in the split {split!r}; its splits are: {splits}")
+    captions = read_predictions(predictions)
+    ids = {clip.id for clip in clips}
+    if captions and ids.isdisjoint(captions):
+        raise MocaptionError(
+            f"{predictions}: none of its ids, such as {next(iter(captions))!r}, is in the split {split!r}, "
+            f"whose ids are like {clips[0].id!r}"
+        )
+    if others := len(captions.keys() - ids):
+        log.warning("not scored: %d predictions for clips outside the split %r", others, split)
+    result = report(clips, captions, protocol)
+    print(json.dumps(result.as_json()) if form == "jsonl" else result.as_text())
+    if dataset.unusable:
+        raise typer.Exit(1)
