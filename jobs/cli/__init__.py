@@ -7,6 +7,8 @@ import typer
 
 from mocaption.errors import MocaptionError
 
+from . import describe, train
+
 app = typer.Typer(
     help="Turn 3D human motion into words.",
     no_args_is_help=True,
@@ -14,6 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for command in (describe.describe, train.train):
+    app.command()(command)
 
 
 def main() -> None:

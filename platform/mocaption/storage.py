@@ -74,10 +74,19 @@ def is_folder(location: str) -> bool:
 
 def list_files(folder: str) -> list[str]:
     """Every file below a folder, relative to it and sorted. A missing folder has none."""
+    return sorted(name for name, found in _listing(folder, recursive=True) if found.is_file)
+
+
+def list_names(folder: str) -> list[str]:
+    """The files and folders directly in a folder, sorted. A missing folder has none."""
+    return sorted(name for name, _ in _listing(folder, recursive=False))
+
+
+def _listing(folder: str, recursive: bool) -> list[tuple[str, fs.FileInfo]]:
     filesystem, path = resolve(folder)
     with _naming(folder):
-        found = filesystem.get_file_info(fs.FileSelector(path, recursive=True, allow_not_found=True))
-    return sorted(posixpath.relpath(file.path, path) for file in found if file.is_file)
+        found = filesystem.get_file_info(fs.FileSelector(path, recursive=recursive, allow_not_found=True))
+    return [(posixpath.relpath(item.path, path), item) for item in found]
 
 
 def read_bytes(location: str) -> bytes:

@@ -1,0 +1,1 @@
+# Trains on a CPU in minutes. Its settings are the schema's defaults, so there is nothing to change here.

@@ -1,0 +1,33 @@
+"""An ordered, bounded parallel map on Ray Data."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import ray.data
+from ray import cloudpickle
+
+Output = TypeVar("Output")
+
+READ_AHEAD_BYTES = 128 * 2**20  # for each task
+
+
+def stream(function: Callable[[int], Output], keys: Sequence[int], tasks: int) -> Iterator[Output]:
+    """`function` of each key, in order, computed by up to `tasks` tasks that stay only a little ahead."""
+    if not keys:
+        return
+
+    def call(row: dict[str, Any]) -> dict[str, bytes]:
+        return {"output": cloudpickle.dumps(function(int(row["item"])))}
+
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
+    context = ray.data.DataContext.get_current()
+    context.enable_progress_bars = False
+    dataset = ray.data.from_items(list(keys), override_num_blocks=len(keys))
+    options = dataset.context.execution_options
+    options.preserve_order = True
+    options.resource_limits = options.resource_limits.copy(object_store_memory=READ_AHEAD_BYTES * tasks)
+    # Training workers hold their CPUs for the whole run, so a task that asked for one could wait forever.
+    mapped = dataset.map(call, num_cpus=0, compute=ray.data.TaskPoolStrategy(size=tasks))
+    for row in mapped.iter_rows():
+        yield cloudpickle.loads(row["output"])

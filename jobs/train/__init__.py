@@ -1,0 +1,1 @@
+"""Training on Ray Train and DeepSpeed. `driver.train` is the way in."""

@@ -1,0 +1,81 @@
+"""A training run, from its config to its model folder."""
+
+import logging
+from copy import deepcopy
+from dataclasses import asdict
+from pathlib import Path
+
+from mocaption import storage
+from mocaption.config import Config
+from mocaption.datasets import Dataset, read_dataset
+from mocaption.errors import MocaptionError
+from mocaption.models.pretrained import fetch
+from mocaption.motion.readers import ReadOptions
+from mocaption.results import Failure
+
+from ..cluster import connect
+from .run_folder import UNUSABLE, WORK, RunFolder
+
+FAILURES_SHOWN = 10
+
+log = logging.getLogger("mocaption")
+
+
+def train(config: Config) -> None:
+    """Train, or go on with the same run where it stopped. Whatever can be refused is, before Ray starts."""
+    config = with_absolute_paths(config)
+    dataset = read_dataset(config.data.path, ReadOptions(fps=config.data.fps, skeleton=config.data.skeleton))
+    if not any(clip.split == "train" for clip in dataset.clips):
+        raise _nothing_to_train(config, dataset.unusable)
+    for name in filter(None, (config.model.decoder.pretrained, config.model.text_encoder.pretrained)):
+        fetch(name)
+    folder = RunFolder(config.output)
+    folder.claim(config, dataset)
+    if folder.finished:
+        log.info("%s already holds this run, finished", config.output)
+        return
+    with connect(config.address, config.train.workers * (config.train.cpus_per_worker or 1)):
+        _train_on_ray(config, dataset, folder)
+    folder.finish()
+    log.info("the model is in %s", config.output)
+
+
+def with_absolute_paths(config: Config) -> Config:
+    """The config as a worker, which has another working directory, must read it."""
+    config = deepcopy(config)
+    config.output, config.data.path = storage.absolute(config.output), storage.absolute(config.data.path)
+    for part in (config.model.decoder, config.model.text_encoder):
+        if part.pretrained and Path(part.pretrained).expanduser().is_dir():
+            part.pretrained = storage.absolute(part.pretrained)
+    return config
+
+
+def _train_on_ray(config: Config, dataset: Dataset, folder: RunFolder) -> None:
+    from .data import prepare_corpus
+    from .launch import launch
+
+    clips = [clip for clip in dataset.clips if clip.split in ("train", "val")]
+    log.info("reading %d clips", len(clips))
+    mirror = config.data.mirror and not getattr(dataset, "has_mirrors", False)
+    corpus, failures = prepare_corpus(clips, folder.path(WORK, "joints"), config, mirror)
+    unusable = dataset.unusable + failures
+    folder.write_rows(UNUSABLE, map(asdict, unusable))
+    if not corpus.train:
+        raise _nothing_to_train(config, unusable)
+    if unusable:
+        log.warning("%d clips are unusable; %s names them all", len(unusable), folder.path(UNUSABLE))
+        for failure in unusable[:FAILURES_SHOWN]:
+            log.warning("  %s: %s", failure.id, failure.error)
+    if not corpus.val:
+        log.warning("there are no validation clips, so the last epoch will be kept")
+    log.info(
+        "training on %d samples, mirrors included, and validating on %d", len(corpus.train), len(corpus.val)
+    )
+    launch(config, corpus)
+
+
+def _nothing_to_train(config: Config, unusable: list[Failure]) -> MocaptionError:
+    cause = (
+        f"; {len(unusable)} are unusable, such as {unusable[0].id}: {unusable[0].error}" if unusable else ""
+    )
+    return MocaptionError(f"{config.data.path} has no clips to train on{cause}")

@@ -1,0 +1,175 @@
+"""One Hugging Face causal language model that writes both the low-level description and the caption."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModelForCausalLM, GenerationConfig, GPTNeoXConfig
+
+from mocaption.config import DecoderConfig
+from mocaption.errors import MocaptionError
+from mocaption.models.pretrained import fetch
+from mocaption.models.vocabulary import END, Loans, Vocabulary
+
+# Markers have negative ids and embeddings of their own, so a pretrained vocabulary is never resized.
+DESCRIBE, RETRIEVED, CAPTION = MARKERS = -1, -2, -3
+MAX_LOW_LEVEL_TOKENS = 128
+MAX_CAPTION_TOKENS = 64
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """What follows the motion's tokens."""
+
+    tokens: list[int]
+    loans: Loans = field(default_factory=Loans)
+
+
+@dataclass(frozen=True)
+class Written:
+    text: str
+    probability: float  # the geometric mean over its tokens
+
+
+class TextDecoder(nn.Module):
+    def __init__(self, language_model: Any, vocabulary: Vocabulary, config: DecoderConfig) -> None:
+        super().__init__()
+        self.language_model, self.vocabulary, self.config = language_model, vocabulary, config
+        self.width: int = language_model.config.hidden_size
+        end = language_model.config.eos_token_id
+        self.end: int = end[0] if isinstance(end, list) else end
+        self.markers = nn.Embedding(len(MARKERS), self.width)
+        nn.init.normal_(self.markers.weight, std=0.02)
+        language_model.generation_config = GenerationConfig(eos_token_id=self.end, pad_token_id=self.end)
+
+    @classmethod
+    def create(cls, config: DecoderConfig, texts: Sequence[str]) -> "TextDecoder":
+        """A decoder to train: the pretrained one that the config names, or a new one over these texts."""
+        if config.pretrained:
+            folder = fetch(config.pretrained)
+            if not (folder / "tokenizer.json").exists():
+                raise MocaptionError(f"{config.pretrained}: a decoder needs a tokenizer.json")
+            pretrained = AutoModelForCausalLM.from_pretrained(folder, use_safetensors=True, dtype="float32")
+            return cls(pretrained, Vocabulary(Tokenizer.from_file(str(folder / "tokenizer.json"))), config)
+        vocabulary = Vocabulary.from_texts(texts)
+        architecture = GPTNeoXConfig(
+            vocab_size=vocabulary.tokenizer.get_vocab_size(),
+            hidden_size=config.width,
+            intermediate_size=4 * config.width,
+            num_hidden_layers=config.layers,
+            num_attention_heads=config.heads,
+            hidden_dropout=config.dropout,
+            use_parallel_residual=False,
+            tie_word_embeddings=True,
+            bos_token_id=None,
+            eos_token_id=vocabulary.tokenizer.token_to_id(END),
+        )
+        return cls(AutoModelForCausalLM.from_config(architecture), vocabulary, config)
+
+    @classmethod
+    def from_architecture(
+        cls, architecture: dict[str, Any], tokenizer: str, config: DecoderConfig
+    ) -> "TextDecoder":
+        """A decoder that awaits its saved weights."""
+        model = AutoModelForCausalLM.from_config(
+            AutoConfig.for_model(**architecture), trust_remote_code=False
+        )
+        return cls(model, Vocabulary(Tokenizer.from_str(tokenizer)), config)
+
+    def low_level_tokens(self, text: str) -> list[int]:
+        return [DESCRIBE, *self.vocabulary.encode(text)[:MAX_LOW_LEVEL_TOKENS]]
+
+    def caption_tokens(self, text: str, loans: Loans) -> list[int]:
+        return self.vocabulary.encode(text, loans)[:MAX_CAPTION_TOKENS]
+
+    def prompt(self, query: str | None, retrieved: Sequence[str], forgotten: Collection[str] = ()) -> Prompt:
+        """The second pass's prompt. The best match comes last, nearest to the caption."""
+        loans = Loans(forgotten)
+        for caption in retrieved:
+            self.vocabulary.lend(caption, loans)
+        tokens = self.low_level_tokens(query) if query is not None and self.config.reads_query else []
+        for caption in reversed(retrieved):
+            tokens += [RETRIEVED, *self.caption_tokens(caption, loans)]
+        return Prompt(tokens, loans)
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        words = self.language_model.get_input_embeddings()(tokens.clamp(min=0))
+        return torch.where(tokens[..., None] < 0, self.markers((-tokens - 1).clamp(min=0)), words)
+
+    def forward(self, embeddings: Tensor, visible: Tensor, positions: Tensor, wanted: Tensor) -> Tensor:
+        """Next-token logits, only where `wanted`: the output layer is nearly half of a small GPT-2."""
+        bias = torch.zeros_like(visible, dtype=embeddings.dtype).masked_fill_(~visible, -torch.inf)
+        hidden = self.language_model.base_model(
+            inputs_embeds=embeddings, attention_mask=bias[:, None], position_ids=positions, use_cache=False
+        ).last_hidden_state
+        return self.language_model.get_output_embeddings()(hidden[wanted])
+
+    def describe(self, motions: Sequence[Tensor]) -> list[str]:
+        """The first pass."""
+        prompts = [Prompt([])] * len(motions)
+        return [w.text for w in self._write(motions, prompts, DESCRIBE, max_new_tokens=MAX_LOW_LEVEL_TOKENS)]
+
+    def caption(self, motions: Sequence[Tensor], prompts: Sequence[Prompt]) -> list[Written]:
+        """The second pass."""
+        search = {"num_beams": self.config.beams, "length_penalty": self.config.length_penalty}
+        return self._write(
+            motions,
+            prompts,
+            CAPTION,
+            max_new_tokens=MAX_CAPTION_TOKENS,
+            no_repeat_ngram_size=4,
+            **(search if self.config.beams > 1 else {}),
+        )
+
+    @torch.no_grad()
+    def _write(
+        self, motions: Sequence[Tensor], prompts: Sequence[Prompt], marker: int, **search: Any
+    ) -> list[Written]:
+        device = self.markers.weight.device
+        rows = [
+            torch.cat([motion.to(device), self.embed(torch.tensor([*prompt.tokens, marker], device=device))])
+            for motion, prompt in zip(motions, prompts, strict=True)
+        ]
+        guard = _Guard([self.vocabulary.unwritable(prompt.loans) for prompt in prompts], self)
+        output = self.language_model.generate(
+            inputs_embeds=_pad_left(rows),
+            attention_mask=_pad_left([torch.ones(len(row), dtype=torch.long, device=device) for row in rows]),
+            logits_processor=[guard],
+            min_new_tokens=1,
+            return_dict_in_generate=True,
+            output_scores=marker == CAPTION,
+            **search,
+        )
+        scores = torch.zeros_like(output.sequences, dtype=torch.float)
+        if marker == CAPTION:
+            beams = output.get("beam_indices")
+            scores = self.language_model.compute_transition_scores(
+                output.sequences, output.scores, beams, normalize_logits=beams is None
+            )
+        written = []
+        for tokens, token_scores, prompt in zip(output.sequences.tolist(), scores, prompts, strict=True):
+            length = [*tokens, self.end].index(self.end)
+            text = self.vocabulary.decode(tokens[:length], prompt.loans)
+            written.append(Written(text, token_scores[: length + 1].mean().exp().item()))
+        return written
+
+
+class _Guard:
+    """Keeps each row from writing the tokens that stand for no word in its prompt."""
+
+    def __init__(self, unwritable: Sequence[list[int]], decoder: TextDecoder) -> None:
+        size = (len(unwritable), decoder.language_model.config.vocab_size)
+        self.banned = torch.zeros(size, dtype=torch.bool, device=decoder.markers.weight.device)
+        for row, tokens in zip(self.banned, unwritable, strict=True):
+            row[tokens] = True
+
+    def __call__(self, _: Tensor, scores: Tensor) -> Tensor:
+        by_row = scores.unflatten(0, (len(self.banned), -1))
+        return by_row.masked_fill(self.banned[:, None], -torch.inf).flatten(0, 1)
+
+
+def _pad_left(rows: list[Tensor]) -> Tensor:
+    return nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_side="left")

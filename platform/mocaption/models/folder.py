@@ -1,0 +1,209 @@
+"""The model folder: all that captioning needs, with nothing in it to unpickle.
+
+`model.json` names a subfolder of parts and holds the checksum of each. It is written last and in one
+step, so a folder always holds one whole model. Each network loads on first use, since a Serve replica
+or a database command needs only one, and torch is imported only then.
+"""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+import safetensors.numpy
+
+from mocaption import storage
+from mocaption.config import ModelConfig, Tuned, as_plain, build
+from mocaption.database.entries import Entry, tidy
+from mocaption.errors import MocaptionError
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from mocaption.models.decoder import TextDecoder
+    from mocaption.models.hicam2t import HiCAM2T
+    from mocaption.models.motion_encoder import MotionEncoder
+    from mocaption.models.text_encoder import TextEncoder
+
+FORMAT = 1
+INDEX = "model.json"
+PARTS_PREFIX = "parts-"
+SENTENCES = "sentences/"  # a fine-tuned sentence-transformers folder
+SAFE_SUFFIXES = (".json", ".txt", ".model", ".safetensors")
+
+Network = TypeVar("Network", bound="nn.Module")
+
+
+class ModelFolder:
+    def __init__(self, location: str, device: str | None = None) -> None:
+        """Open a model by path or URI. With no device it runs on a GPU where there is one."""
+        self.location, self._device = storage.absolute(location), device
+        index = storage.join(location, INDEX)
+        if not storage.exists(index):
+            raise MocaptionError(f"{location} is not a model folder: it has no {INDEX}")
+        try:
+            self._index = json.loads(storage.read_bytes(index))
+            if self._index["format"] > FORMAT:
+                raise MocaptionError(f"{location} is in format {self._index['format']}: upgrade mocaption")
+            self.id: str = self._index["id"]
+            self.config = build(ModelConfig, self._index["config"])
+            self.embedder = _Embedder(self, **self._index["embedder"])
+            self.lemmatised: bool = self._index["training"]["lemmatised"]
+            self._checksums: dict[str, str] = self._index["files"]
+        except (ValueError, KeyError, TypeError) as error:
+            raise MocaptionError(f"{index} is damaged: {error!r}") from error
+
+    @cached_property
+    def motion_encoder(self) -> "MotionEncoder":
+        from mocaption.models.motion_encoder import MotionEncoder
+
+        network = MotionEncoder(
+            self.config.motion_encoder, self.config.features, self._index["decoder_width"]
+        )
+        return self._with_weights(network, "motion_encoder.safetensors")
+
+    @cached_property
+    def decoder(self) -> "TextDecoder":
+        from mocaption.models.decoder import TextDecoder
+
+        architecture, tokenizer = (
+            json.loads(self._read("decoder.json")),
+            self._read("tokenizer.json").decode(),
+        )
+        network = TextDecoder.from_architecture(architecture, tokenizer, self.config.decoder)
+        return self._with_weights(network, "decoder.safetensors")
+
+    @cached_property
+    def text_encoder(self) -> "TextEncoder":
+        from mocaption.models.pretrained import fetch
+        from mocaption.models.text_encoder import TextEncoder
+
+        config = self.config.text_encoder
+        if config.tuned is Tuned.all:
+            with tempfile.TemporaryDirectory() as scratch:
+                self._unpack_sentences(Path(scratch))
+                network = TextEncoder(Path(scratch, SENTENCES), config.tuned).to(self.device).eval()
+        else:
+            network = TextEncoder(fetch(config.pretrained), config.tuned)
+            network = self._with_weights(network, "text_encoder.safetensors")
+        if network.fingerprint() != self.embedder.fingerprint:
+            raise MocaptionError(f"{config.pretrained} has changed since {self.location} was trained with it")
+        return network
+
+    @cached_property
+    def device(self) -> str:
+        import torch
+
+        return self._device or ("cuda" if torch.cuda.is_available() else "cpu")
+
+    def seed(self) -> tuple[list[Entry], np.ndarray]:
+        """The training set's entries and their vectors, with which a new database starts."""
+        entries = [Entry.from_json(json.loads(line)) for line in self._read("entries.jsonl").splitlines()]
+        stored = safetensors.numpy.load(self._read("vectors.safetensors"))
+        return entries, stored["vectors"][stored["rows"]]
+
+    def _read(self, name: str) -> bytes:
+        location = storage.join(self.location, PARTS_PREFIX + self.id, name)
+        content = storage.read_bytes(location)
+        if _checksum(content) != self._checksums.get(name):
+            raise MocaptionError(f"{location} is damaged: its checksum differs from the one in {INDEX}")
+        return content
+
+    def _with_weights(self, network: Network, name: str) -> Network:
+        import safetensors.torch
+        import torch
+
+        weights = safetensors.torch.load(self._read(name))
+        with torch.no_grad():
+            for key, tensor in weights_of(network).items():
+                tensor.copy_(weights[key])
+        return network.to(self.device).eval()
+
+    def _unpack_sentences(self, scratch: Path) -> None:
+        for name in filter(lambda name: name.startswith(SENTENCES), self._checksums):
+            if ".." in Path(name).parts or not name.endswith(SAFE_SUFFIXES):
+                raise MocaptionError(f"{self.location} is damaged: a model holds no such file as {name}")
+            storage.write_bytes(str(scratch / name), self._read(name))
+
+
+class _Embedder:
+    """The text encoder as a database sees it. Its weights load only when there is text to embed."""
+
+    def __init__(self, folder: ModelFolder, fingerprint: str, dimension: int) -> None:
+        self._folder, self.fingerprint, self.dimension = folder, fingerprint, dimension
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        return self._folder.text_encoder.embed(texts)
+
+
+def weights_of(network: "nn.Module") -> dict[str, Any]:
+    """A network's state, with tied weights under one name only."""
+    state = network.state_dict(keep_vars=True)
+    first_names = {id(tensor): name for name, tensor in reversed(state.items())}
+    return {name: tensor for name, tensor in state.items() if first_names[id(tensor)] == name}
+
+
+def save_model(
+    location: str,
+    model: "HiCAM2T",
+    entries: Sequence[Entry],
+    vectors: Mapping[str, np.ndarray],
+    training: Mapping[str, Any],
+) -> None:
+    """Replace the model at `location`. `vectors` holds one for each entry's low-level text."""
+    row_of = {tidy(text): row for row, text in enumerate(vectors)}
+    stored = {
+        "vectors": np.stack(list(vectors.values())),
+        "rows": np.array([row_of[entry.low_level] for entry in entries]),
+    }
+    files = _network_files(model) | {
+        "entries.jsonl": "".join(json.dumps(entry.as_json()) + "\n" for entry in entries).encode(),
+        "vectors.safetensors": safetensors.numpy.save(stored),
+    }
+    content = {
+        "config": as_plain(model.config),
+        "decoder_width": model.decoder.width,
+        "embedder": {
+            "fingerprint": model.text_encoder.fingerprint(),
+            "dimension": model.text_encoder.dimension,
+        },
+        "files": {name: _checksum(data) for name, data in sorted(files.items())},
+    }
+    identity = _checksum(json.dumps(content).encode())[:16]
+    for name, data in files.items():
+        storage.write_bytes(storage.join(location, PARTS_PREFIX + identity, name), data)
+    index = {"format": FORMAT, "id": identity, "training": training, **content}
+    storage.write_bytes(storage.join(location, INDEX), json.dumps(index, indent=2).encode())
+    for name in storage.list_names(location):
+        if name.startswith(PARTS_PREFIX) and name != PARTS_PREFIX + identity:
+            storage.remove(storage.join(location, name))
+
+
+def _network_files(model: "HiCAM2T") -> dict[str, bytes]:
+    import safetensors.torch
+
+    def weights(network: "nn.Module") -> bytes:
+        return safetensors.torch.save(
+            {name: t.detach().cpu().clone() for name, t in weights_of(network).items()}
+        )
+
+    files = {
+        "motion_encoder.safetensors": weights(model.motion_encoder),
+        "decoder.safetensors": weights(model.decoder),
+        "decoder.json": model.decoder.language_model.config.to_json_string().encode(),
+        "tokenizer.json": model.decoder.vocabulary.tokenizer.to_str().encode(),
+    }
+    if model.config.text_encoder.tuned is not Tuned.all:
+        return files | {"text_encoder.safetensors": weights(model.text_encoder)}
+    with tempfile.TemporaryDirectory() as scratch:
+        model.text_encoder.sentences.save(scratch, create_model_card=False)
+        saved = [name for name in storage.list_files(scratch) if name.endswith(SAFE_SUFFIXES)]
+        return files | {SENTENCES + name: Path(scratch, name).read_bytes() for name in saved}
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

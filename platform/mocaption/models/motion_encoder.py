@@ -1,0 +1,81 @@
+"""A vision transformer that reads a motion as a one-channel image of time by feature."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mocaption.config import FeatureConfig, MotionEncoderConfig
+from mocaption.motion.features import channel_count
+
+# In standard deviations. A tracking glitch or a cartwheel's heading flip must not swamp its patch.
+FEATURE_LIMIT = 8.0
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, heads: int, dropout: float) -> None:
+        super().__init__()
+        self.heads = heads
+        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.merge = nn.Sequential(nn.Linear(width, width), nn.Dropout(dropout))
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(width),
+            nn.Linear(width, 4 * width),
+            nn.GELU(),
+            nn.Linear(4 * width, width),
+            nn.Dropout(dropout),
+        )
+
+    def forward(self, tokens: Tensor, visible: Tensor) -> Tensor:
+        query, key, value = self.project(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        attended = functional.scaled_dot_product_attention(query, key, value, visible)
+        tokens = tokens + self.merge(attended.transpose(1, 2).flatten(2))
+        return tokens + self.feed_forward(tokens)
+
+
+class MotionEncoder(nn.Module):
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, config: MotionEncoderConfig, features: FeatureConfig, output_width: int) -> None:
+        super().__init__()
+        channels = channel_count(features.fingers)
+        self.patch_channels = min(config.patch_channels or channels, channels)
+        self.bands = -(-channels // self.patch_channels)
+        self.register_buffer("mean", torch.zeros(channels))
+        self.register_buffer("deviation", torch.ones(channels))
+        self.embed = nn.Linear(features.patch_frames * self.patch_channels, config.width)
+        self.positions = nn.Parameter(0.02 * torch.randn(features.max_patches * self.bands, config.width))
+        self.dropout = nn.Dropout(config.dropout)
+        self.blocks = nn.ModuleList(
+            Block(config.width, config.heads, config.dropout) for _ in range(config.layers)
+        )
+        self.output = nn.Sequential(nn.LayerNorm(config.width), nn.Linear(config.width, output_width))
+
+    def set_statistics(self, mean: np.ndarray, deviation: np.ndarray) -> None:
+        self.mean.copy_(torch.from_numpy(mean))
+        self.deviation.copy_(torch.from_numpy(deviation))
+
+    def token_count(self, patches: np.ndarray) -> int:
+        return len(patches) * self.bands
+
+    def forward(self, motions: Sequence[np.ndarray]) -> Tensor:
+        """Every motion's tokens, one motion after another. A motion is patches x frames x channels."""
+        device = self.mean.device
+        padded = nn.utils.rnn.pad_sequence([torch.tensor(patches) for patches in motions], batch_first=True)
+        scaled = ((padded.to(device) - self.mean) / self.deviation).clamp(-FEATURE_LIMIT, FEATURE_LIMIT)
+        scaled = functional.pad(scaled, (0, -scaled.shape[-1] % self.patch_channels))
+        cells = scaled.unflatten(-1, (self.bands, -1)).transpose(2, 3).flatten(3).flatten(1, 2)
+
+        counts = torch.tensor([self.token_count(patches) for patches in motions], device=device)
+        real = torch.arange(cells.shape[1], device=device) < counts[:, None]
+        tokens = self.dropout(self.embed(cells) + self.positions[: cells.shape[1]])
+        for block in self.blocks:
+            tokens = block(tokens, real[:, None, None])
+        return self.output(tokens[real])
+
+    def each(self, motions: Sequence[np.ndarray]) -> list[Tensor]:
+        """Tokens x width, for each motion."""
+        return list(self(motions).split([self.token_count(patches) for patches in motions]))

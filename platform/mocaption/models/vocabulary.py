@@ -1,0 +1,81 @@
+"""Text to token ids and back, with a way to write words that the vocabulary lacks.
+
+A decoder trained from scratch has a small vocabulary of whole words. A word outside it that appears in a
+retrieved caption is lent a spare token, a slot, for the length of one prompt. The decoder learns to copy
+slots, so it can write a word that it first meets in the database. A pretrained tokenizer spells any word,
+and has no slots.
+"""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
+
+WORD = r"\w+(?:['-]\w+)*|[^\w\s]"
+END, UNKNOWN = "<end>", "<unknown>"
+SLOTS = [f"<slot{number}>" for number in range(8)]
+
+
+def tidy(text: str) -> str:
+    """Text as the decoder reads and writes it."""
+    return " ".join(text.lower().split()).rstrip(". ")
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(WORD, tidy(text))
+
+
+@dataclass
+class Loans:
+    """The slots lent within one prompt."""
+
+    forgotten: Collection[str] = ()  # known words to treat as new, which is how training teaches copying
+    slots: dict[str, int] = field(default_factory=dict)
+
+
+class Vocabulary:
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self.tokenizer = tokenizer
+        tokenizer.encode_special_tokens = True  # "<|endoftext|>" in a caption stays text
+        self.whole_words = isinstance(tokenizer.model, models.WordLevel)
+        self.unknown: int | None = tokenizer.token_to_id(UNKNOWN) if self.whole_words else None
+        self.slots: list[int] = [tokenizer.token_to_id(slot) for slot in SLOTS if self.whole_words]
+
+    @classmethod
+    def from_texts(cls, texts: Iterable[str]) -> "Vocabulary":
+        words = sorted({word for text in texts for word in words_of(text)})
+        ids = {word: index for index, word in enumerate([END, UNKNOWN, *SLOTS, *words])}
+        tokenizer = Tokenizer(models.WordLevel(ids, unk_token=UNKNOWN))
+        tokenizer.normalizer = normalizers.Lowercase()
+        tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(WORD), "removed", invert=True)
+        return cls(tokenizer)
+
+    def lend(self, text: str, loans: Loans) -> None:
+        """Give a slot to each new word of a retrieved caption, while slots last."""
+        for word in words_of(text):
+            if len(loans.slots) == len(self.slots):
+                return
+            new = word in loans.forgotten or self.tokenizer.token_to_id(word) is None
+            if new and word[0].isalnum() and word not in loans.slots:
+                loans.slots[word] = self.slots[len(loans.slots)]
+
+    def encode(self, text: str, loans: Loans | None = None) -> list[int]:
+        text = tidy(text)
+        encoding = self.tokenizer.encode(text, add_special_tokens=False)
+        lent = loans.slots if loans else {}
+        return [
+            lent.get(text[start:end], token)
+            for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True)
+        ]
+
+    def decode(self, tokens: list[int], loans: Loans) -> str:
+        if not self.whole_words:
+            return tidy(self.tokenizer.decode(tokens))
+        lent = {slot: word for word, slot in loans.slots.items()}
+        text = " ".join(lent.get(token) or self.tokenizer.id_to_token(token) for token in tokens)
+        return tidy(re.sub(r" (?=[,.;:!?)/])|(?<=[(/]) ", "", text))
+
+    def unwritable(self, loans: Loans) -> list[int]:
+        """The tokens that stand for no word in this prompt."""
+        return [] if self.unknown is None else [self.unknown, *self.slots[len(loans.slots) :]]

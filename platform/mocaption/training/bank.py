@@ -1,0 +1,63 @@
+"""The caption database during training: the training set's entries, searched by a matrix product."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+
+import numpy as np
+import torch
+
+from mocaption.database.entries import TRAINING, Entry, Match
+from mocaption.database.ranking import best_matches
+from mocaption.models.text_encoder import TextEncoder
+from mocaption.training.corpus import Sample
+
+# Training entries carry no real time: equal runs then give equal models, and users' entries win ties.
+UNDATED = datetime.fromtimestamp(0, UTC)
+
+
+class CaptionBank:
+    def __init__(self, samples: Sequence[Sample], encoder: TextEncoder) -> None:
+        self.samples, self._encoder = samples, encoder
+        self.texts = sorted({sample.low_level for sample in samples})
+        self._row_of = {text: row for row, text in enumerate(self.texts)}
+        self._vectors = np.zeros((len(self.texts), encoder.dimension), dtype=np.float32)
+
+        index_of: dict[tuple[str, str], int] = {}
+        self._entries_of: dict[str, list[int]] = defaultdict(list)
+        for sample in samples:
+            for caption in sample.captions:
+                index = index_of.setdefault((caption, sample.low_level), len(index_of))
+                self._entries_of[sample.group].append(index)
+        self.entries = [Entry(caption, low_level, TRAINING, UNDATED) for caption, low_level in index_of]
+        self._rows = torch.tensor([self._row_of[low_level] for _, low_level in index_of])
+
+    @property
+    def vectors(self) -> Mapping[str, np.ndarray]:
+        return dict(zip(self.texts, self._vectors, strict=True))
+
+    def refresh(self, vectors: np.ndarray) -> None:
+        """Take new vectors, one for each of `texts`."""
+        self._vectors[:] = vectors
+
+    def vectors_of(self, texts: Sequence[str]) -> np.ndarray:
+        return self._vectors[[self._row_of[text] for text in texts]]
+
+    def search(self, queries: Sequence[str], k: int, leaving_out: Sequence[str] = ()) -> list[list[Match]]:
+        """Ranked as a database ranks. `leaving_out` names, for each query, a group that it must not find."""
+        by_text = torch.from_numpy(self._encoder.embed(queries)) @ torch.from_numpy(self._vectors).T
+        scores = by_text[:, self._rows].numpy()
+        for row, group in zip(scores, leaving_out, strict=False):
+            row[self._entries_of[group]] = -np.inf
+        return best_matches(self._nearest, scores, k)
+
+    def _nearest(self, scores: np.ndarray, limit: int) -> list[list[Match]]:
+        best = torch.from_numpy(scores).topk(min(limit, len(self.entries)))
+        return [
+            [
+                Match(self.entries[i], score)
+                for i, score in zip(indices, values, strict=True)
+                if score > -np.inf
+            ]
+            for indices, values in zip(best.indices.tolist(), best.values.tolist(), strict=True)
+        ]

@@ -1,0 +1,74 @@
+"""The three losses. Each is a mean over clips, so the update doesn't depend on how a batch is shared out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mocaption.config import LossConfig
+from mocaption.models.hicam2t import HiCAM2T
+from mocaption.training.packing import FIRST_CAPTION, MOTION, NO_TARGET, Packed
+
+
+@dataclass(frozen=True)
+class Triplets:
+    queries: list[str]
+    positives: Tensor
+    negatives: Tensor
+    has_negative: Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    motions: list[np.ndarray]
+    packed: Packed
+    triplets: Triplets | None
+
+
+class Objective(nn.Module):
+    def __init__(self, model: HiCAM2T, config: LossConfig) -> None:
+        super().__init__()
+        self.model, self.config = model, config
+        if not config.contrastive:
+            model.text_encoder.requires_grad_(False)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """L1 as `low_level`, L2 as `contrastive`, L3 as `caption`, and their weighted `total`."""
+        losses = self._language_losses(batch.motions, batch.packed)
+        if batch.triplets:
+            queries = self.model.text_encoder(batch.triplets.queries)
+            losses["contrastive"] = contrastive_loss(queries, batch.triplets, self.config.margin)
+        weighted = [getattr(self.config, name) * loss for name, loss in losses.items()]
+        return losses | {"total": torch.stack(weighted).sum()}
+
+    def _language_losses(self, motions: list[np.ndarray], packed: Packed) -> dict[str, Tensor]:
+        embeddings = self.model.decoder.embed(packed.tokens)
+        motion_tokens = self.model.motion_encoder(motions).to(embeddings.dtype)
+        embeddings = embeddings.masked_scatter((packed.branches == MOTION)[..., None], motion_tokens)
+        wanted = packed.targets != NO_TARGET
+        logits = self.model.decoder(embeddings, packed.visible(), packed.positions, wanted)
+        by_token = functional.cross_entropy(
+            logits.float(),
+            packed.targets[wanted],
+            reduction="none",
+            label_smoothing=self.config.label_smoothing,
+        )
+        by_place = by_token.new_zeros(wanted.shape).masked_scatter(wanted, by_token)
+
+        def mean_over_clips(counted: Tensor) -> Tensor:
+            return ((by_place * counted).sum(dim=1) / counted.sum(dim=1).clamp(min=1)).mean()
+
+        in_caption = packed.branches >= FIRST_CAPTION
+        return {
+            "low_level": mean_over_clips(wanted & ~in_caption),
+            "caption": mean_over_clips(wanted & in_caption),
+        }
+
+
+def contrastive_loss(queries: Tensor, triplets: Triplets, margin: float) -> Tensor:
+    """The paper's equation 6, with its hinge turned round so that it pushes the negative away."""
+    pull = 1 - (queries * triplets.positives).sum(dim=-1)
+    push = ((queries * triplets.negatives).sum(dim=-1) - margin).clamp(min=0)
+    return (pull + push * triplets.has_negative).mean()
