@@ -132,11 +132,13 @@ def export(
 @app.command()
 def reindex(model: ModelOption = None, db: DatabaseOption = None, form: Format = "text") -> None:
     """Move a database to a model, keeping the entries that were added."""
-    from mocaption.database import CaptionDatabase, open_database, open_store
+    from mocaption.database import CaptionDatabase, default_location, open_database, open_store
 
     folder = _model(model)
-    with CaptionDatabase(open_store(db), folder.embedder) if db else open_database(None, folder) as database:
-        database.reindex(folder)
+    with CaptionDatabase(open_store(db or default_location(folder.id)), folder.embedder) as database:
+        if db or database.store.current():  # A model's default database is made for it on first opening.
+            database.reindex(folder)
+    with open_database(db, folder) as database:
         _print_stats(form, database)
 
 
