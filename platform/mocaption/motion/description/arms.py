@@ -8,7 +8,7 @@ import numpy as np
 
 from mocaption.motion.description.event import SIDES, Event, Salience
 from mocaption.motion.description.gait import Gait
-from mocaption.motion.description.measurements import FORWARD, OUTWARD, UP, Measurements
+from mocaption.motion.description.measurements import FORWARD, LEFT, OUTWARD, UP, Measurements
 from mocaption.motion.description.posture import Posture, on_feet
 from mocaption.motion.description.series import FPS, Span, bouts, length, mostly, spans, swings
 from mocaption.motion.skeleton import INDEX
@@ -26,24 +26,29 @@ AT_GROUND_METRES = 0.3
 HANDS_TOGETHER_METRES = 0.22
 HANDS_TOUCH_METRES = 0.14
 
-THRUST_ARMS = 0.2  # how much further from the shoulder the wrist ends than it began
-THRUST_METRES_PER_SECOND = 1.9
+THRUST_ARMS = 0.25  # how much further from the shoulder the wrist ends than it began
+THRUST_METRES_PER_SECOND = 1.55
+OFF_LEVEL_ARMS = 0.4
 LONGEST_THRUST_SECONDS = 0.45
-WHIP_ARMS = 0.55  # how far the hand comes forward
+BENT_ARM_ARMS = 0.8
+WHIP_ARMS = 0.3  # how far the hand comes forward
 WHIP_METRES_PER_SECOND = 3.0
-FOLLOW_THROUGH_SECONDS = 0.25
+WIND_UP_SECONDS = 0.45
 TWO_HANDED_RISE_METRES = 0.4
 TWO_HANDED_TURN_DEGREES = 60
 
 MIN_REPEATED_ARMS = 0.16
+JITTER_ARMS_PER_METRE = 3.5  # a noisy hand must move further to count
 LARGE_REPEATED_ARMS = 0.9
 MIN_CLAP_METRES = 0.12
+MIN_CLAPS = 3
 MIN_REPEATED_SWINGS = 5  # taking a hand somewhere and back makes up to four
 SLOWEST_SWING_SECONDS = 1.3
 ROUNDNESS = 0.6  # 1 for a circle, 0 for a line
 
 UPRIGHT_RISE = 0.7  # sine of the torso's angle above the horizontal
 MIN_HOLD_SECONDS = 0.3
+LONGEST_ARM_SWING_SECONDS = 0.7
 MIN_REST_SECONDS = 1.0
 BRIDGE_SECONDS = 0.25
 SETTLING_SECONDS = 0.4  # an arm's way to and from an event is part of it
@@ -56,13 +61,13 @@ def arm_events(body: Measurements, postures: np.ndarray, gait: Gait) -> list[Eve
     shared = _untold(_two_handed(body, postures, gait), carrying)
     events = list(shared)
     for index, side in enumerate(SIDES):
-        repeats = list(_repeated_moves(body.hands[:, index], gait))
+        repeats = list(_repeated_moves(body.hands[:, index], body.jitter, gait))
         candidates = (
             *shared,
             # Every round of a windmilling arm looks like a stroke, so the whole goes first.
             *(event for event in repeats if event.action == "swings {arm} in circles"),
-            *_whips(body, index, postures),
-            *_thrusts(body, index, gait),
+            *_whips(body, index, on_feet(postures) & ~gait.jumping),
+            *_thrusts(body, index, on_feet(postures) & ~gait.running & ~gait.jumping),
             *repeats,
             *_holds(body, index, postures, gait),
         )
@@ -94,30 +99,34 @@ def _two_handed(body: Measurements, postures: np.ndarray, gait: Gait) -> Iterato
         if rises and fast and heights.max() > RAISED_ARMS:
             way = "around the body" if turns else "up and down"
             yield Event.over(span, "arm", f"swings both hands together {way}", "both", Salience.MAJOR)
+    # Hands that pass each other come close too, but not from the sides.
+    width = np.abs(wrists[:, 0, LEFT] - wrists[:, 1, LEFT])
     closings = [
-        s for s in swings(apart, MIN_CLAP_METRES) if apart[s.last] < HANDS_TOUCH_METRES < apart[s.first]
+        span
+        for span in swings(width, MIN_CLAP_METRES)
+        if apart[span.last] < HANDS_TOUCH_METRES < width[span.first]
     ]
-    for span, count in bouts(closings, MIN_REPEATED_SWINGS // 2 + 1, SLOWEST_SWING_SECONDS):
+    for span, count in bouts(closings, MIN_CLAPS, SLOWEST_SWING_SECONDS):
         yield Event.over(span, "arm", "brings the hands together", "both", count=count)
 
 
-def _whips(body: Measurements, index: int, postures: np.ndarray) -> Iterator[Event]:
+def _whips(body: Measurements, index: int, free: np.ndarray) -> Iterator[Event]:
+    """A bent arm, with its hand above the shoulder, unfolds forward at speed."""
     hand, speed = body.hands[:, index], body.hand_speeds[:, index]
-    for stroke in spans(on_feet(postures) & (speed > WHIP_METRES_PER_SECOND)):
-        span = stroke.widened(FOLLOW_THROUGH_SECONDS, len(body))
-        _, up, forward = hand[span.frames].T
-        farthest = int(forward.argmax())
-        wound_up = int(forward[: farthest + 1].argmin())
-        overarm = up[wound_up : farthest + 1].max() > OVER_SHOULDER_ARMS and up[wound_up] > RAISED_ARMS
+    for stroke in spans(free & (speed > WHIP_METRES_PER_SECOND)):
+        fastest = stroke.first + int(speed[stroke.frames].argmax())
+        span = Span(fastest, fastest + 1).widened(WIND_UP_SECONDS, len(body))
+        wind_up, release = hand[span.first : fastest + 1], hand[fastest : span.stop]
         if (
-            overarm
-            and forward[farthest] - forward[wound_up] > WHIP_ARMS
-            and up[farthest:].min() < RAISED_ARMS
+            wind_up[:, UP].max() > max(OVER_SHOULDER_ARMS, release[-1, UP])
+            and length(wind_up).min() < BENT_ARM_ARMS
+            and release[:, FORWARD].max() > max(IN_FRONT_ARMS, wind_up[:, FORWARD].min() + WHIP_ARMS)
         ):
             yield Event.over(span, "arm", "whips {arm} forward over the shoulder", salience=Salience.MAJOR)
 
 
-def _thrusts(body: Measurements, index: int, gait: Gait) -> Iterator[Event]:
+def _thrusts(body: Measurements, index: int, free: np.ndarray) -> Iterator[Event]:
+    """A bent arm straightens at speed, near the height of the shoulder."""
     hand, speed = body.hands[:, index], body.hand_speeds[:, index]
     if speed.max() < THRUST_METRES_PER_SECOND:
         return
@@ -125,23 +134,22 @@ def _thrusts(body: Measurements, index: int, gait: Gait) -> Iterator[Event]:
     for span in swings(reach, THRUST_ARMS):
         _, up, forward = hand[span.last]
         if (
-            reach[span.last] > max(reach[span.first], HELD_OUT_ARMS)
+            reach[span.first] < HELD_OUT_ARMS < reach[span.last]
             and span.seconds <= LONGEST_THRUST_SECONDS
-            and LIFTED_ARMS < up < OVERHEAD_ARMS
-            and forward > max(IN_FRONT_ARMS, hand[span.first, FORWARD] + THRUST_ARMS)
+            and abs(up) < OFF_LEVEL_ARMS
+            and forward > 0
             and speed[span.frames].max() > THRUST_METRES_PER_SECOND
-            and not mostly(gait.running | gait.jumping, span)
+            and mostly(free, span)
         ):
-            yield Event.over(span, "arm", "thrusts {arm} forward quickly", salience=Salience.MAJOR)
+            yield Event.over(span, "arm", "thrusts {arm} out quickly", salience=Salience.MAJOR)
 
 
-def _repeated_moves(hand: np.ndarray, gait: Gait) -> Iterator[Event]:
+def _repeated_moves(hand: np.ndarray, jitter: float, gait: Gait) -> Iterator[Event]:
+    min_size = MIN_REPEATED_ARMS + JITTER_ARMS_PER_METRE * jitter
     found = [
         bout
         for axis in _ALONG
-        for bout in bouts(
-            swings(hand[:, axis], MIN_REPEATED_ARMS), MIN_REPEATED_SWINGS, SLOWEST_SWING_SECONDS
-        )
+        for bout in bouts(swings(hand[:, axis], min_size), MIN_REPEATED_SWINGS, SLOWEST_SWING_SECONDS)
     ]
     raised = hand[:, UP] > RAISED_ARMS
     # Below the shoulder, an arm swings with every step and jump.
@@ -179,12 +187,12 @@ def _holds(body: Measurements, index: int, postures: np.ndarray, gait: Gait) -> 
     stooped = (postures == Posture.BENT) | (postures == Posture.CROUCHED)
     # Under a tipped torso, an arm that merely hangs seems to be lifted.
     upright = body.torso[:, UP] > UPRIGHT_RISE
-    free = upright & ~gait.jumping
-    lifted = free & (up > LIFTED_ARMS)
+    free = upright & ~gait.jumping & ~gait.running
+    lifted = upright & ~gait.jumping & (up > LIFTED_ARMS)
     down = stooped & (wrist[:, UP] < AT_GROUND_METRES) & ~gait.jumping
     overhead = upright & (up > OVERHEAD_ARMS)
     at_head = length(wrist - body.joints[:, INDEX["head"]]) < AT_HEAD_METRES
-    in_front = free & ~gait.running & (up > HANGING_ARMS) & (forward > IN_FRONT_ARMS)
+    in_front = free & (up > HANGING_ARMS) & (forward > IN_FRONT_ARMS)
     for action, there, salience, min_seconds in (
         ("reaches down with {hand}", down, Salience.NOTABLE, 2 / FPS),
         ("raises {arm} overhead", overhead, Salience.NOTABLE, MIN_HOLD_SECONDS),
@@ -195,4 +203,6 @@ def _holds(body: Measurements, index: int, postures: np.ndarray, gait: Gait) -> 
         ("holds {hand} in front", in_front, Salience.MINOR, MIN_REST_SECONDS),
     ):
         for span in spans(there, min_seconds, BRIDGE_SECONDS):
-            yield Event.over(span, "arm", action, salience=salience)
+            swinging = span.seconds < LONGEST_ARM_SWING_SECONDS and mostly(gait.stepping, span)
+            if salience > Salience.MINOR or not swinging:
+                yield Event.over(span, "arm", action, salience=salience)

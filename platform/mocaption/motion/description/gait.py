@@ -14,9 +14,10 @@ MIN_FOOT_LIFT_METRES = 0.12  # of one foot and then the other, together
 MIN_STEPS_IN_PLACE = 3
 LONGEST_STEP_SECONDS = 1.0
 TRAVELLING_METRES_PER_SECOND = 0.22
-FASTEST_WALK_METRES_PER_SECOND = 2.3
-JOG_BOUNCE_METRES_PER_SECOND_SQUARED = 1.9
-RUN_BOUNCE_METRES_PER_SECOND_SQUARED = 3.2  # more than any walk
+FASTEST_WALK_METRES_PER_SECOND = 2.05
+JOG_METRES_PER_SECOND = 1.6
+JOG_BOUNCE_METRES_PER_SECOND_SQUARED = 1.7
+SLOW_JOG_BOUNCE_METRES_PER_SECOND_SQUARED = 2.4
 LONGEST_PAUSE_BETWEEN_JUMPS_SECONDS = 0.5
 
 
@@ -40,7 +41,10 @@ def find_gait(body: Measurements, postures: np.ndarray, jumps: list[Event]) -> G
     travelling = body.speed > TRAVELLING_METRES_PER_SECOND
     stepping = travelling.copy()
     treads = swings(left_from_right[:, UP], MIN_FOOT_LIFT_METRES)
-    for span, _ in bouts(treads, MIN_STEPS_IN_PLACE, LONGEST_STEP_SECONDS):
+    for span, count in bouts(treads, 1, LONGEST_STEP_SECONDS):
+        # An animation loop holds a single stride, but little else.
+        if count < MIN_STEPS_IN_PLACE and span.seconds < body.duration / 2:
+            continue
         # Lifting the same foot again and again is not treading.
         lifted = left_from_right[span.frames, UP]
         stepping[span.frames] |= min(lifted.max(), -lifted.min()) > MIN_FOOT_LIFT_METRES / 2
@@ -52,18 +56,21 @@ def find_gait(body: Measurements, postures: np.ndarray, jumps: list[Event]) -> G
     for span in spans(jumping, bridge_seconds=LONGEST_PAUSE_BETWEEN_JUMPS_SECONDS):
         jumping[span.frames] = True
 
-    running = stepping & (_springing(body, jumping) | (body.speed > FASTEST_WALK_METRES_PER_SECOND))
+    running = stepping & _running(body, jumping)
     step_frames = np.array([(step.first + step.stop) // 2 for step in steps])
     return Gait(step_frames, travelling, stepping, running, jumping)
 
 
-def _springing(body: Measurements, jumping: np.ndarray) -> np.ndarray:
-    """As the feet pass each other, a walker vaults over a stiff leg, but a runner rebounds from a bent one."""
+def _running(body: Measurements, jumping: np.ndarray) -> np.ndarray:
+    """Too fast for a walk, or bouncing as a runner does."""
     lift = np.where(jumping, 0, body.lift)
-    stride = np.abs(body.feet[:, 0, FORWARD] - body.feet[:, 1, FORWARD])
-    passing = smooth(stride, STRIDE_SECONDS) - stride
     bounce = smooth(np.abs(lift), STRIDE_SECONDS)
-    pushed_when_passing = smooth(lift * passing, STRIDE_SECONDS) > 0
-    return bounce > np.where(
-        pushed_when_passing, JOG_BOUNCE_METRES_PER_SECOND_SQUARED, RUN_BOUNCE_METRES_PER_SECOND_SQUARED
+    # As the feet pass each other, a walker vaults over a stiff leg; a runner rebounds from a bent one.
+    stride = np.abs(body.feet[:, 0, FORWARD] - body.feet[:, 1, FORWARD])
+    rebounds = smooth(lift * (smooth(stride, STRIDE_SECONDS) - stride), STRIDE_SECONDS) > 0
+    in_place = body.speed < TRAVELLING_METRES_PER_SECOND
+    return (
+        (body.speed > FASTEST_WALK_METRES_PER_SECOND)
+        | (body.speed > JOG_METRES_PER_SECOND) & (bounce > JOG_BOUNCE_METRES_PER_SECOND_SQUARED)
+        | (rebounds | in_place) & (bounce > SLOW_JOG_BOUNCE_METRES_PER_SECOND_SQUARED)
     )

@@ -1,5 +1,7 @@
 """Leaving the ground."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from mocaption.motion.description.event import Event, Salience, Side, side_of
@@ -12,6 +14,8 @@ MIN_JUMP_METRES = 0.05
 HIGH_JUMP_METRES = 0.35
 LEAP_METRES = 0.25  # higher than any running stride
 FALLING_METRES_PER_SECOND_SQUARED = 4.0  # well short of gravity, as smoothing flattens a brief flight
+FREE_FALL_METRES_PER_SECOND_SQUARED = 7.5
+FREE_FALL_SECONDS = 0.25
 LEVEL_FEET_METRES = 0.1
 FEET_TOGETHER_METRES = 0.35
 TRAVELLING_METRES_PER_SECOND = 0.45
@@ -23,9 +27,13 @@ def find_jumps(body: Measurements, postures: np.ndarray) -> list[Event]:
     events = []
     ankles = body.pair("ankle")
     left_from_right = ankles[:, 0] - ankles[:, 1]
-    for flight in spans(body.clearance > AIRBORNE_METRES):
+    free_fall = body.lift < -FREE_FALL_METRES_PER_SECOND_SQUARED
+    for flight in spans(free_fall | (body.clearance > AIRBORNE_METRES)):
         height = body.clearance[flight.frames].max()
-        if height < MIN_JUMP_METRES or body.lift[flight.frames].min() > -FALLING_METRES_PER_SECOND_SQUARED:
+        falls = body.lift[flight.frames].min() < -FALLING_METRES_PER_SECOND_SQUARED
+        # In a long, low jump the toes may skim the floor, but the hips still fall freely.
+        skims = np.count_nonzero(free_fall[flight.frames]) >= FREE_FALL_SECONDS * FPS
+        if not (skims or (falls and height > MIN_JUMP_METRES)):
             continue
         ends = flight.widened(1 / FPS, len(body))
         if max(postures[ends.first], postures[ends.last]) > Posture.CROUCHED:
@@ -38,7 +46,16 @@ def find_jumps(body: Measurements, postures: np.ndarray) -> list[Event]:
             words = f"hops{direction.replace(' {way}', '')} on {{leg}}" if side else verb + direction
             span = flight.widened(PUSH_SECONDS, len(body))
             events.append(Event.over(span, "body", words, side or way, Salience.MAJOR))
-    return events
+    return _without_strides(events)
+
+
+def _without_strides(jumps: list[Event]) -> list[Event]:
+    """Leap upon leap from foot to foot is a run, however high."""
+    strides = set()
+    for before, after in pairwise(jumps):
+        if before.action == after.action and before.action.startswith("leaps") and after.start < before.end:
+            strides |= {before, after}
+    return [jump for jump in jumps if jump not in strides]
 
 
 def _kind(left_from_right: np.ndarray, height: float) -> tuple[str, Side] | None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from mocaption.motion.description.event import SIDES, Event, Salience
 from mocaption.motion.description.gait import Gait
-from mocaption.motion.description.measurements import FORWARD, LEFT, OUTWARD, UP, Measurements
+from mocaption.motion.description.measurements import FORWARD, LEFT, OUTWARD, STRIDE_SECONDS, UP, Measurements
 from mocaption.motion.description.posture import Posture, on_feet
 from mocaption.motion.description.series import Span, bouts, length, mostly, rate, spans, swings
 
@@ -14,6 +14,11 @@ KICK_METRES_PER_SECOND = 2.6
 HIGH_KNEE_DROP_METRES = 0.17  # below the hip
 BALANCE_SECONDS = 1.5
 RUNNING_KICK_METRES = 0.45  # a runner's leading foot stays lower than this
+
+SWING_METRES_PER_SECOND = 4.8
+SWING_METRES = 0.42  # behind the hip, and then ahead of it
+SWING_SPEED_RATIO = 1.35  # over the other foot
+FOLLOW_THROUGH_SECONDS = 0.3
 
 MIN_REPEATED_METRES = 0.22
 MIN_REPEATED_SWINGS = 4
@@ -30,7 +35,12 @@ def leg_events(body: Measurements, postures: np.ndarray, gait: Gait) -> list[Eve
     lifted = np.abs(left_from_right[:, UP]) > LIFTED_FOOT_METRES
     events = []
     for index, sign in enumerate((1, -1)):
-        for span in spans(standing & lifted & (sign * left_from_right[:, UP] > 0)):
+        raised = standing & lifted & (sign * left_from_right[:, UP] > 0)
+        kicks = _low_kicks(body, index, speeds, standing)
+        for kick in kicks:
+            events.append(Event.over(kick, "leg", "kicks {leg} forward", SIDES[index], Salience.MAJOR))
+            raised[kick.widened(FOLLOW_THROUGH_SECONDS, len(body)).frames] = False
+        for span in spans(raised):
             if named := _name_lift(body, index, span, speeds[:, index], gait):
                 events.append(Event.over(span, "leg", named[0], SIDES[index], named[1]))
         events += [
@@ -38,17 +48,32 @@ def leg_events(body: Measurements, postures: np.ndarray, gait: Gait) -> list[Eve
             for span in _pumping(body.feet[:, index], postures)
         ]
 
+    apart = length(left_from_right)
+    abreast = np.abs(left_from_right[:, LEFT]) > np.abs(left_from_right[:, FORWARD])
     planted = standing & ~lifted & ~gait.travelling
-    spreads = swings(left_from_right[:, LEFT], MIN_REPEATED_METRES)
+    spreads = swings(apart, MIN_REPEATED_METRES)
     events += [
         Event.over(span, "leg", "spreads and closes the legs", "both")
         for span, _ in bouts(spreads, MIN_REPEATED_SWINGS, SLOWEST_SWING_SECONDS)
-        if mostly(planted & ~gait.stepping, span)
+        if mostly(planted & abreast & ~gait.stepping, span)
     ]
     return events + [
         Event.over(span, "leg", "keeps the feet wide apart", "both", Salience.MINOR)
-        for span in spans(planted & (length(left_from_right) > WIDE_STANCE_METRES), MIN_STANCE_SECONDS)
+        for span in spans(planted & (apart > WIDE_STANCE_METRES), MIN_STANCE_SECONDS)
     ]
+
+
+def _low_kicks(body: Measurements, index: int, speeds: np.ndarray, standing: np.ndarray) -> list[Span]:
+    """A foot swings through from behind far faster than the other one moves, even amid a run."""
+    kicks = []
+    for swing in spans(standing & (speeds[:, index] > SWING_METRES_PER_SECOND)):
+        span = swing.widened(FOLLOW_THROUGH_SECONDS, len(body))
+        forward = body.feet[span.frames, index, FORWARD]
+        through = forward.argmin() < forward.argmax() and min(forward.max(), -forward.min()) > SWING_METRES
+        other = speeds[swing.widened(STRIDE_SECONDS / 2, len(body)).frames, 1 - index].max()
+        if through and speeds[swing.frames, index].max() > SWING_SPEED_RATIO * other:
+            kicks.append(span)
+    return kicks
 
 
 def _name_lift(

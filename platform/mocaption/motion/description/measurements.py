@@ -5,13 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mocaption.motion.body import facing_frame, heading, standardised
+from mocaption.motion.description.event import SIDES
 from mocaption.motion.description.series import FPS, Span, length, rate, unit, without_peaks
-from mocaption.motion.motion import MIN_FRAMES, Motion
-from mocaption.motion.skeleton import BODY_JOINTS, INDEX
+from mocaption.motion.motion import Motion
+from mocaption.motion.skeleton import BODY_JOINTS, INDEX, PARENTS
 
 LEFT, UP, FORWARD = range(3)  # the axes of the body's own view
 OUTWARD = LEFT  # for a limb, the first axis points away from the body's middle
 
+JITTER_PER_BLUR_METRES = 0.012
+MAX_BLURS = 3
 LONGEST_FLIGHT_SECONDS = 1.2
 STRIDE_SECONDS = 1.0  # averaging over this removes the sway of a walk
 
@@ -20,6 +23,9 @@ _PAIRS = {
     for name in BODY_JOINTS
     if name.startswith("left_")
 }
+_LIMB_ENDS = [INDEX[f"{side}_{joint}"] for side in SIDES for joint in ("knee", "ankle", "elbow", "wrist")]
+_LIMB_ROOTS = [PARENTS[end] for end in _LIMB_ENDS]
+_MEDIAN_CHANGE_PER_DEVIATION = 1.35  # for normal noise at both ends of a bone, in two frames
 _OUTWARD_SIGNS = np.array([[1, 1, 1], [-1, 1, 1]])
 
 
@@ -41,6 +47,7 @@ class Measurements:
     lift: np.ndarray  # upward acceleration of the hips: minus gravity in flight
     ground: np.ndarray  # height of whatever the body stands on
     clearance: np.ndarray  # height of the lowest joint above that
+    jitter: float  # the noise in the joints as they came
 
     def __len__(self) -> int:
         return len(self.joints)
@@ -61,7 +68,10 @@ class Measurements:
 
 
 def measure(motion: Motion) -> Measurements:
-    motion = standardised(_denoised(motion))
+    motion = motion.resampled(FPS)
+    motion = standardised(replace(motion, positions=motion.positions[:, : len(BODY_JOINTS)]))
+    jitter = _jitter(motion.positions)
+    motion = replace(motion, positions=_blurred(motion.positions, jitter))
     world = motion.positions.astype(np.float64)
     headings = heading(motion).astype(np.float64)
     path = _middle(world[:, _PAIRS["hip"]])
@@ -95,6 +105,7 @@ def measure(motion: Motion) -> Measurements:
         lift=rate(rate(path[:, UP])),
         ground=ground,
         clearance=lowest - ground,
+        jitter=jitter,
     )
 
 
@@ -102,14 +113,14 @@ def _middle(pair: np.ndarray) -> np.ndarray:
     return (pair[:, 0] + pair[:, 1]) / 2
 
 
-def _denoised(motion: Motion) -> Motion:
-    """At the description's rate, with surplus frames averaged rather than skipped, and lightly blurred."""
-    positions = motion.positions[:, : len(BODY_JOINTS)]
-    block = max(min(int(motion.fps / FPS), len(motion) // MIN_FRAMES), 1)
-    if block > 1:
-        whole_blocks = positions[: len(positions) // block * block]
-        positions = whole_blocks.reshape(-1, block, *positions.shape[1:]).mean(axis=1)
-    motion = Motion(positions, motion.fps / block).resampled(FPS)
-    blurred = motion.positions.copy()
-    blurred[1:-1] = (blurred[:-2] + blurred[2:]) / 4 + blurred[1:-1] / 2
-    return replace(motion, positions=blurred)
+def _jitter(positions: np.ndarray) -> float:
+    """The standard deviation of the joints' noise. Bones are rigid, so any change of length is noise."""
+    bones = length(positions[:, _LIMB_ENDS] - positions[:, _LIMB_ROOTS])
+    return float(np.median(np.abs(np.diff(bones, axis=0)))) / _MEDIAN_CHANGE_PER_DEVIATION
+
+
+def _blurred(positions: np.ndarray, jitter: float) -> np.ndarray:
+    blurred = positions.copy()
+    for _ in range(min(1 + int(jitter / JITTER_PER_BLUR_METRES), MAX_BLURS)):
+        blurred[1:-1] = (blurred[:-2] + blurred[2:]) / 4 + blurred[1:-1] / 2
+    return blurred

@@ -4,9 +4,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from mocaption.motion.description.event import Event, Salience, side_of
+from mocaption.motion.description.event import Event, Salience, Side
 from mocaption.motion.description.measurements import FORWARD, LEFT, UP, Measurements
-from mocaption.motion.description.series import Span, labelled_spans, length, spans
+from mocaption.motion.description.series import Span, labelled_spans, length, mostly, spans
 
 
 class Posture(IntEnum):
@@ -25,8 +25,7 @@ class Posture(IntEnum):
 BENT_RISE = 0.75
 LEVEL_RISE = 0.5
 INVERTED_RISE = -0.55
-SIDE_LEAN_SINE = 0.4
-BACK_LEAN_SINE = 0.4
+LEAN_SINE = 0.42
 FACING_SINE = 0.5
 
 # Heights above the lowest joint. Standing hips are at about 0.82.
@@ -38,9 +37,11 @@ STRETCHED_LEG_METRES = 0.64
 SEAT_SHIFT_METRES = 0.12
 IN_THE_AIR_METRES = 0.15
 STRADDLE_METRES = 0.6
-SEAT_BEHIND_FEET_METRES = 0.22  # with the trunk this far back, only a seat can hold it up
+SEAT_BEHIND_FEET_METRES = 0.13  # with the trunk this far back, only a seat can hold it up
 SEATED_THIGH_DROP_METRES = 0.22
+STATIONARY_METRES_PER_SECOND = 0.45
 TRAILING_LEG_DROP_METRES = 0.35
+TUCKED_LEG_DROP_METRES = 0.25
 
 MIN_POSTURE_SECONDS = 0.25
 WAVERING_SECONDS = 1.0
@@ -48,6 +49,7 @@ MIN_LEAN_SECONDS = 0.4
 DIP_SECONDS = 2.0  # getting up goes without saying after a dip as brief as this
 RISE_SECONDS = 0.5
 STILL_METRES = 0.08
+STILL_JITTERS = 8
 
 # What is said when a clip begins in a posture, and when the body takes it.
 _WORDS = {
@@ -76,6 +78,7 @@ def find_postures(body: Measurements) -> np.ndarray:
     trunk_forward = body.pair("shoulder")[..., FORWARD].mean(axis=1) / 2
     seated = (
         (hip_height < SEATED_HIP_METRES)
+        & (body.speed < STATIONARY_METRES_PER_SECOND)
         & ((hips[..., UP] - knees[..., UP]).max(axis=1) < SEATED_THIGH_DROP_METRES)
         & (ankles[..., FORWARD].mean(axis=1) - trunk_forward > SEAT_BEHIND_FEET_METRES)
     )
@@ -90,12 +93,16 @@ def find_postures(body: Measurements) -> np.ndarray:
         Posture.ON_THE_GROUND: grounded,
         Posture.ALL_FOURS: level & on_hands & low & (ankles[..., FORWARD].mean(axis=1) < 0),
         Posture.LYING: level & (grounded | legs_trail & stretched_out & ~on_hands),
-        Posture.INVERTED: (rise < INVERTED_RISE) & (body.feet[..., UP].max(axis=1) > 0),
     }
     postures = np.full(len(body), Posture.STANDING)
     for posture, holds in rules.items():
         postures[holds] = posture
-    return _settled(body, postures)
+    postures = _settled(body, postures)
+    # A flip is over in a moment, so it is drawn out rather than taken for flicker.
+    inverted = (rise < INVERTED_RISE) & (body.feet[..., UP].max(axis=1) > -TUCKED_LEG_DROP_METRES)
+    for span in spans(inverted):
+        postures[span.widened(MIN_POSTURE_SECONDS / 2, len(body)).frames] = Posture.INVERTED
+    return postures
 
 
 def _settled(body: Measurements, postures: np.ndarray) -> np.ndarray:
@@ -121,18 +128,20 @@ def on_feet(postures: np.ndarray) -> np.ndarray:
 
 
 def posture_events(body: Measurements, postures: np.ndarray, jumping: np.ndarray) -> list[Event]:
+    events = _lean_events(body, (postures == Posture.STANDING) & ~jumping)
     postures = postures.copy()
     for span in spans((postures == Posture.BENT) | (postures == Posture.CROUCHED)):
-        if span.seconds < DIP_SECONDS and jumping[span.frames].any():  # every jump has its crouch
+        recovers = span.seconds < DIP_SECONDS and span.stop < len(body)
+        if mostly(jumping, span) or (recovers and jumping[span.frames].any()):  # every jump has its crouch
             postures[span.frames] = Posture.STANDING
-    events = _lean_events(body, postures)
     held = labelled_spans(postures, MIN_POSTURE_SECONDS)
     for index, (label, span) in enumerate(held):
         before = held[index - 1][0] if index else Posture.STANDING
         after = held[index + 1][0] if index + 1 < len(held) else Posture.STANDING
-        passing = index > 0 and span.seconds < DIP_SECONDS and label < max(before, after)
+        passing = 0 < index < len(held) - 1 and span.seconds < DIP_SECONDS and label < max(before, after)
         if label != Posture.STANDING and not passing:
-            events.append(_taking(body, Posture(label), span))
+            dip = 0 < index < len(held) - 1 and span.seconds < DIP_SECONDS and after == Posture.STANDING
+            events.append(_taking(body, Posture(label), span, dip))
     for span in spans(postures != Posture.STANDING):
         deepest = postures[span.frames].max()
         dip = span.first > 0 and span.seconds < DIP_SECONDS
@@ -146,11 +155,11 @@ def posture_events(body: Measurements, postures: np.ndarray, jumping: np.ndarray
 
 def resting_event(body: Measurements) -> Event:
     """What is left to say of a body that stays upright where it is."""
-    still = np.ptp(body.joints, axis=0).max() < STILL_METRES
+    still = np.ptp(body.joints, axis=0).max() < STILL_METRES + STILL_JITTERS * body.jitter
     return Event.over(body.whole, "body", "stands still" if still else "stands in place")
 
 
-def _taking(body: Measurements, posture: Posture, span: Span) -> Event:
+def _taking(body: Measurements, posture: Posture, span: Span, dip: bool) -> Event:
     action = _WORDS[posture][span.first > 0]
     if posture == Posture.LYING:
         facing = body.chest[span.frames, UP].mean()
@@ -158,7 +167,8 @@ def _taking(body: Measurements, posture: Posture, span: Span) -> Event:
     elif posture == Posture.INVERTED and span.first > 0:
         action = _tumble(body, span)
     salience = Salience.MAJOR if posture > Posture.CROUCHED else Salience.NOTABLE
-    return Event.over(span, "body", action, salience=salience)
+    detail = "briefly" if dip and posture != Posture.INVERTED else ""
+    return Event.over(span, "body", action, salience=salience, detail=detail)
 
 
 def _tumble(body: Measurements, span: Span) -> str:
@@ -177,15 +187,17 @@ def _tumble(body: Measurements, span: Span) -> str:
     return f"goes upside down {way} on the hands"
 
 
-def _lean_events(body: Measurements, postures: np.ndarray) -> list[Event]:
-    standing = postures == Posture.STANDING
-    sideways = body.torso[:, LEFT]
-    leans = [
-        Event.over(span, "body", "leans {way}", side_of(sign), Salience.MINOR)
-        for sign in (1, -1)
-        for span in spans(standing & (sign * sideways > SIDE_LEAN_SINE), MIN_LEAN_SECONDS)
-    ]
-    return leans + [
-        Event.over(span, "body", "leans back", salience=Salience.MINOR)
-        for span in spans(standing & (body.torso[:, FORWARD] < -BACK_LEAN_SINE), MIN_LEAN_SECONDS)
+def _lean_events(body: Measurements, standing: np.ndarray) -> list[Event]:
+    leftward, _, forward = body.torso.T
+    leans: tuple[tuple[str, Side, np.ndarray], ...] = (
+        ("leans {way}", "left", leftward),
+        ("leans {way}", "right", -leftward),
+        ("leans back", "", -forward),
+        ("leans forward", "", forward * (body.speed < STATIONARY_METRES_PER_SECOND)),  # any runner does
+    )
+    return [
+        Event.over(span, "body", action, side, Salience.MINOR)
+        for action, side, sine in leans
+        for span in spans(sine > LEAN_SINE, MIN_LEAN_SECONDS)
+        if standing[span.frames].all()  # not on the way to a deeper posture
     ]

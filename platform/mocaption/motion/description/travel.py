@@ -8,7 +8,7 @@ from mocaption.motion.description.event import Event, Salience, Side, number
 from mocaption.motion.description.gait import Gait
 from mocaption.motion.description.measurements import FORWARD, LEFT, UP, Measurements
 from mocaption.motion.description.posture import Posture, on_feet
-from mocaption.motion.description.series import Span, labelled_spans, mostly, smooth, spans, swings
+from mocaption.motion.description.series import FPS, Span, labelled_spans, mostly, smooth, spans, swings
 
 
 class Direction(IntEnum):
@@ -23,13 +23,15 @@ MIN_TRAVEL_SECONDS = 0.5
 MIN_TRAVEL_METRES = 0.45
 LONG_TRAVEL_METRES = 1.2
 SIDEWAYS_RATIO = 1.3  # sideways over forward speed; a diagonal counts as forward
+CREEPING_METRES_PER_SECOND = 0.06
+MIN_CRAWL_SECONDS = 1.5  # lying down takes the hips forward too, but briefly
 MIN_GAIT_SECONDS = 0.9
 MIN_TREADING_SECONDS = 1.5
 SLOW_WALK_METRES_PER_SECOND = 0.6
 FAST_WALK_METRES_PER_SECOND = 1.4
 SLOW_RUN_METRES_PER_SECOND = 2.2
 FAST_RUN_METRES_PER_SECOND = 3.6
-LEVEL_CHANGE_METRES = 0.15
+LEVEL_CHANGE_METRES = 0.12
 CLIMB_METRES = 0.4
 STEEPEST_LEVEL_FLOOR = 0.07  # rise over run; captured floors are often a little tilted
 
@@ -43,9 +45,12 @@ _WAYS: dict[int, tuple[str, Side]] = {
 
 def travel_events(body: Measurements, postures: np.ndarray, gait: Gait) -> list[Event]:
     events = []
-    directions = _directions(body, gait.travelling & ~gait.jumping & (postures != Posture.INVERTED))
+    creeping = _prone(body, postures) & (body.speed > CREEPING_METRES_PER_SECOND)
+    directions = _directions(
+        body, (gait.travelling | creeping) & ~gait.jumping & (postures != Posture.INVERTED)
+    )
     for direction, stretch in labelled_spans(directions, MIN_TRAVEL_SECONDS):
-        if direction == Direction.NONE or body.distance(stretch) < MIN_TRAVEL_METRES:
+        if direction == Direction.NONE or _progress(body, stretch) < MIN_TRAVEL_METRES:
             continue
         for running, part in labelled_spans(gait.running[stretch.frames], MIN_GAIT_SECONDS):
             span = Span(stretch.first + part.first, stretch.first + part.stop)
@@ -73,6 +78,16 @@ def level_events(body: Measurements, postures: np.ndarray) -> list[Event]:
     return events
 
 
+def _prone(body: Measurements, postures: np.ndarray) -> np.ndarray:
+    return (postures == Posture.ALL_FOURS) | (postures == Posture.LYING) & (body.chest[:, UP] < 0)
+
+
+def _progress(body: Measurements, span: Span) -> float:
+    """Metres made good, in which rocking to and fro cancels out."""
+    leftward, _, forward = body.velocity[span.frames].sum(axis=0) / FPS
+    return float(np.hypot(leftward, forward))
+
+
 def _directions(body: Measurements, travelling: np.ndarray) -> np.ndarray:
     velocity = smooth(body.velocity, MIN_TRAVEL_SECONDS)
     leftward, forward = velocity[:, LEFT], velocity[:, FORWARD]
@@ -91,7 +106,7 @@ def _travelling(
     distance = body.distance(span)
     far = distance > LONG_TRAVEL_METRES
     salience = Salience.MAJOR if far else Salience.MINOR
-    if mostly(postures == Posture.ALL_FOURS, span):
+    if mostly(_prone(body, postures), span) and span.seconds > MIN_CRAWL_SECONDS:
         return [Event.over(span, "body", f"crawls {way}", side, salience)]
     steps = gait.steps_within(span)
     if not mostly(on_feet(postures), span) or not (steps or side):

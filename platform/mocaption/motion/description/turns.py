@@ -9,13 +9,13 @@ from mocaption.motion.description.series import Span, rate, smooth, spans
 
 STEADYING_SECONDS = 0.5
 TURNING_DEGREES_PER_SECOND = 12
-LONGEST_PAUSE_SECONDS = 0.5
+LONGEST_PAUSE_SECONDS = 0.9
 MIN_TURN_DEGREES = 30
 QUARTER_TURN_DEGREES = 62
 HALF_TURN_DEGREES = 140
-FULL_TURN_DEGREES = 290
+FULL_TURN_DEGREES = 270
 MIN_TWIST_DEGREES = 50
-CURVE_METRES = 2.0
+CURVE_METRES = 1.5
 CURVE_RADIUS_METRES = 1.3
 CIRCLE_RADIUS_METRES = 0.4
 FEET_FOLLOW_SHARE = 0.45  # of the body's turn; planted feet make it a twist
@@ -32,21 +32,22 @@ def turn_events(body: Measurements, postures: np.ndarray) -> list[Event]:
     for sign in (1, -1):
         for span in spans(sign * turning > TURNING_DEGREES_PER_SECOND, bridge_seconds=LONGEST_PAUSE_SECONDS):
             degrees = sign * (steady[span.last] - steady[span.first])
-            if degrees >= MIN_TURN_DEGREES and (named := _name(body, span, sign, degrees)):
-                core = _core(sign * steady, span)
+            if degrees < MIN_TURN_DEGREES:
+                continue
+            core = _core(sign * steady, span)
+            if named := _name(degrees, body.distance(core), sign * _feet_lag(body, span)):
                 events.append(Event.over(core, "body", named[0], side_of(sign), named[1]))
     return events
 
 
-def _name(body: Measurements, span: Span, sign: int, degrees: float) -> tuple[str, Salience] | None:
-    distance = body.distance(span)
+def _name(degrees: float, distance: float, feet_lag: float) -> tuple[str, Salience] | None:
     radius = distance / np.radians(degrees)
     if degrees > FULL_TURN_DEGREES:
         action = "goes round in a circle {way}" if radius > CIRCLE_RADIUS_METRES else "spins {way}"
         return action, Salience.MAJOR
     if distance > CURVE_METRES and radius > CURVE_RADIUS_METRES:
-        return "curves {way}", Salience.NOTABLE
-    if sign * _feet_lag(body, span) > (1 - FEET_FOLLOW_SHARE) * degrees:
+        return "curves {way}" if degrees > QUARTER_TURN_DEGREES else "curves slightly {way}", Salience.NOTABLE
+    if feet_lag > (1 - FEET_FOLLOW_SHARE) * degrees:
         return ("twists {way}", Salience.MINOR) if degrees > MIN_TWIST_DEGREES else None
     if degrees > HALF_TURN_DEGREES:
         return "turns around {way}", Salience.NOTABLE
