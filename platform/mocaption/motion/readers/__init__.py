@@ -1,4 +1,4 @@
-"""Files in, Motions out. A format's parser gives a Recording, which `conversion` puts on the canonical body."""
+"""Files in, Motions out. Each format is parsed into a Recording, then put on the canonical body."""
 
 from mocaption.motion.readers.conversion import Reading
 from mocaption.motion.readers.files import inspect_file, read_motions, read_upload

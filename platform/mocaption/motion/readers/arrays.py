@@ -56,7 +56,7 @@ def read(source: Source, options: ReadOptions) -> Recording:
         zlib.error,
     ) as error:
         raise MocaptionError(f"this is not a whole NumPy file ({error})") from error
-    if posixpath.basename(posixpath.dirname(source.name)) == vectors.JOINTS_FOLDER:
+    if posixpath.basename(posixpath.dirname(posixpath.abspath(source.name))) == vectors.JOINTS_FOLDER:
         rates = {public.joints: public.fps for public in vectors.PUBLIC_SETS}
         return replace(recording, usual_fps=rates.get(len(recording.names)))
     return recording
@@ -116,7 +116,8 @@ def from_array(array: np.ndarray, options: ReadOptions, names: tuple[str, ...] |
     if array.dtype.kind != "f" or array.ndim < 2:
         raise MocaptionError(f"an array of {array.dtype} and shape {array.shape} is not a motion")
     check_size(len(array), min(array[:1].size // 3, MAX_JOINTS + 1), options)
-    if options.skeleton == ROTATIONS or (options.skeleton is None and _holds_rotations(array)):
+    may_be_smpl = names is None and not options.joint_map and (options.skeleton or "smpl").startswith("smpl")
+    if options.skeleton == ROTATIONS or (may_be_smpl and _holds_rotations(array)):
         return _from_smpl(smpl.from_rotations(array), options)
 
     for public in vectors.PUBLIC_SETS:

@@ -54,13 +54,9 @@ def convert(recording: Recording, options: ReadOptions) -> list[Reading]:
     ]
     calibration = _calibrate(recording, takes, options)
     readings = []
-    for take in takes:
-        if options.animation in (None, take.name) or not take.name:
-            with tables.naming(take.name) if len(takes) > 1 else nullcontext():
-                readings.append(_convert_take(recording, take, calibration, options))
-    if not readings:
-        known = ", ".join(take.name for take in takes)
-        raise MocaptionError(f"there is no animation {options.animation!r}; the file has {known}")
+    for index in options.select([take.name for take in takes]):
+        with tables.naming(takes[index].name) if len(takes) > 1 else nullcontext():
+            readings.append(_convert_take(recording, takes[index], calibration, options))
     return readings
 
 

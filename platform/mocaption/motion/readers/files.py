@@ -39,7 +39,7 @@ def suffix_of(name: str) -> str:
 
 def read_motions(location: str, options: ReadOptions | None = None) -> list[Motion]:
     """Every animation in a file, at its own frame rate. Any fault is a MocaptionError that names the file."""
-    return _logged(location, inspect_file(location, options))
+    return [reading.motion for reading in inspect_file(location, options)]
 
 
 def read_upload(name: str, content: bytes, options: ReadOptions | None = None) -> list[Motion]:
@@ -51,7 +51,7 @@ def read_upload(name: str, content: bytes, options: ReadOptions | None = None) -
         )
 
     with tables.naming(name):
-        return _logged(name, _read(Source(name, io.BytesIO(content), refuse), options))
+        return [reading.motion for reading in _read(Source(name, io.BytesIO(content), refuse), options)]
 
 
 def inspect_file(location: str, options: ReadOptions | None = None) -> list[Reading]:
@@ -63,7 +63,7 @@ def inspect_file(location: str, options: ReadOptions | None = None) -> list[Read
         try:
             with path.open("rb") as stream:
                 folder = storage.parent(storage.absolute(location))
-                source = Source(storage.absolute(location), stream, lambda name: _read_within(folder, name))
+                source = Source(location, stream, lambda name: _read_within(folder, name))
                 return _read(source, options)
         except OSError as error:
             raise MocaptionError(error.strerror or str(error)) from error
@@ -80,11 +80,14 @@ def _read(source: Source, options: ReadOptions | None) -> list[Reading]:
     source.stream.seek(0)
     options = options or ReadOptions()
     with np.errstate(all="ignore"):  # a number that overflows becomes a gap, and is reported as one
-        return convert(PARSERS[suffix](source, options), options)
+        readings = convert(PARSERS[suffix](source, options), options)
+    for note in dict.fromkeys(note for reading in readings for note in reading.notes):
+        log.info("%r: %s", source.name, note)
+    return readings
 
 
 def _read_within(folder: str, relative: str) -> bytes:
-    """A file that another refers to. It must lie in or below the same folder, also once links are followed."""
+    """A file that another refers to. It must lie in or below the same folder, links and all."""
     location = storage.join(folder, relative)
     escapes = re.search(r"^/|[:\\\0]|(^|/)\.\.(/|$)", relative) is not None
     if not escapes and not storage.is_remote(folder):
@@ -94,9 +97,3 @@ def _read_within(folder: str, relative: str) -> bytes:
     if not storage.info(location).is_file:
         raise MocaptionError(f"it needs the file {relative[:80]!r}, which is not beside it")
     return storage.read_bytes(location)
-
-
-def _logged(name: str, readings: list[Reading]) -> list[Motion]:
-    for note in dict.fromkeys(note for reading in readings for note in reading.notes):
-        log.info("%s: %s", name, note)
-    return [reading.motion for reading in readings]

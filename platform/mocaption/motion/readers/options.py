@@ -48,6 +48,17 @@ class ReadOptions:
                 f"the joint map's key {unknown[0]!r} is not a canonical joint, such as 'left_knee'"
             )
 
+    def select(self, animations: list[str]) -> list[int]:
+        """Which of a file's animations to read. One that has no name is always read."""
+        chosen = [
+            index for index, name in enumerate(animations) if not name or self.animation in (None, name)
+        ]
+        if not chosen:
+            raise MocaptionError(
+                f"there is no animation {self.animation!r}; the file has {', '.join(animations)}"
+            )
+        return chosen
+
 
 def check_fps(fps: float) -> float:
     if not MIN_FPS <= fps <= MAX_FPS:

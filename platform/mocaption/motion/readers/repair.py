@@ -21,7 +21,7 @@ def with_gaps_marked(positions: np.ndarray, recording: Recording) -> np.ndarray:
         return positions
     lost = ~(np.abs(positions) < FARTHEST).all(axis=-1)
     if zeros:
-        at_origin = ~positions.any(axis=-1)
+        at_origin = np.all(positions == 0, axis=2)
         # The pelvis alone may truly be there, as positions are often relative to it.
         names = recording.layout.joints if recording.layout else recording.names
         may_be_origin = np.array([is_pelvis(name) for name in names])
@@ -72,8 +72,9 @@ def bridged(
             for axis in range(3):
                 positions[lost, joint, axis] = np.interp(lost, known, positions[known, joint, axis])
         elif role in LIMB_JOINTS:
+            since = (first + edges[gaps.argmax()] + 1) / fps
             raise MocaptionError(
-                f"{role} is missing for {gaps.max() / fps:.2f} s from {(first + edges[gaps.argmax()] + 1) / fps:.2f} s; "
+                f"{role} is missing for {gaps.max() / fps:.2f} s from {since:.2f} s; "
                 f"--max-gap allows {max_gap:g} s"
             )
         else:

@@ -38,6 +38,7 @@ def layout_for(joint_count: int, skeleton: str | None) -> Layout:
     fitting = [name for name, layout in LAYOUTS.items() if len(layout.joints) == joint_count]
     if skeleton is not None:
         name = re.sub(r"[-_ ]", "", skeleton.lower())
+        name = next((known for known in fitting if name and known.startswith(name)), name)  # "coco" will do
         if name not in LAYOUTS:
             raise MocaptionError(f"unknown skeleton {skeleton!r}; --skeleton takes {', '.join(LAYOUTS)}")
         if name not in fitting:
