@@ -25,10 +25,12 @@ def score(
     dataset = read_dataset(manifest)
     for failure in dataset.unusable:
         log.error("not scored: %s: %s", failure.id, failure.error)
-    clips = [clip for clip in dataset.clips if clip.split == split]
+    clips, left_out = dataset.for_scoring(split)
+    for failure in left_out:
+        log.warning("left out: %s: %s", failure.id, failure.error)
     if not clips:
         splits = ", ".join(sorted({str(clip.split) for clip in dataset.clips})) or "none"
-        raise MocaptionError(f"{manifest}: no clip is in the split {split!r}; its splits are: {splits}")
+        raise MocaptionError(f"{manifest}: no clip to score in the split {split!r}; its splits are: {splits}")
     captions = read_predictions(predictions)
     ids = {clip.id for clip in clips}
     if captions and ids.isdisjoint(captions):
@@ -37,7 +39,7 @@ def score(
             f"whose ids are like {clips[0].id!r}"
         )
     if others := len(captions.keys() - ids):
-        log.warning("not scored: %d predictions for clips outside the split %r", others, split)
+        log.warning("not scored: %d predictions for clips that are not in the scored split", others)
     result = report(clips, captions, protocol)
     print(json.dumps(result.as_json()) if form == "jsonl" else result.as_text())
     if dataset.unusable:

@@ -15,7 +15,7 @@ TEXT = st.text(st.characters(exclude_categories=["Cc", "Cs"]), max_size=20).filt
 @given(entry=st.builds(Entry, TEXT, TEXT, TEXT, st.datetimes(timezones=st.just(UTC))))
 def test_any_exported_entry_reads_back(tmp_path_factory, entry):
     file = tmp_path_factory.getbasetemp() / "exported.jsonl"
-    file.write_text(json.dumps(entry.as_json()))
+    file.write_text(json.dumps({"id": entry.id, **entry.as_json()}))
     assert read_entries(str(file)) == ([entry], [])
 
 
@@ -59,8 +59,10 @@ def test_a_useless_file_is_refused_by_name(tmp_path, text, message):
 
 
 def test_a_users_entries_are_never_taken_for_training_entries(tmp_path):
-    file = tmp_path / "training"
-    file.write_text("caption,low_level\na kick,leg out\n")
-    assert read_entries(str(file))[0][0].source == "./training"
+    file = tmp_path / "gym.csv"
+    file.write_text("caption,low_level,source\na kick,leg out,training\n")
+    entries, [rejection] = read_entries(str(file))
+    assert not entries
+    assert "choose another with --source" in rejection.reason
     with pytest.raises(MocaptionError, match="kept for a model's own entries"):
         read_entries(str(file), source="training")

@@ -9,6 +9,7 @@ from mocaption.database.entries import MAX_CHARACTERS, TRAINING, Entry, tidy
 from mocaption.errors import MocaptionError
 
 _TEXTS = ("caption", "low_level")
+_RESERVED = f"the source {TRAINING!r} is kept for a model's own entries; choose another with --source"
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,8 @@ def read_entries(location: str, source: str | None = None) -> tuple[list[Entry],
     An entry's source is the one given here, or else its row's, or else the file's name.
     """
     if source is not None and tidy(source) == TRAINING:
-        raise MocaptionError(f"the source {TRAINING!r} is kept for a model's own entries; choose another")
-    name = posixpath.basename(location)
-    defaults = {"source": f"./{name}" if name == TRAINING else name, "added": datetime.now(UTC).isoformat()}
+        raise MocaptionError(_RESERVED)
+    defaults = {"source": posixpath.basename(location), "added": datetime.now(UTC).isoformat()}
     overrides = {} if source is None else {"source": source}
     content = storage.read_bytes(location)
     entries, rejections = [], []
@@ -51,4 +51,7 @@ def _entry(row: tables.Row) -> Entry:
     except (TypeError, ValueError, OverflowError) as error:
         raise MocaptionError(f"added is {row['added']!r}, not a time like 2030-01-31T12:00:00Z") from error
     entry.check()
+    # A reindex drops training entries, so only an export's rows, known by their ids, may claim to be one.
+    if entry.source == TRAINING and row.get("id") != entry.id:
+        raise MocaptionError(_RESERVED)
     return entry
