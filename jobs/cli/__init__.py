@@ -7,7 +7,7 @@ import typer
 
 from mocaption.errors import MocaptionError
 
-from . import describe, train
+from . import caption, db, describe, evaluate, inspect, score, serve, train
 
 app = typer.Typer(
     help="Turn 3D human motion into words.",
@@ -16,8 +16,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (describe.describe, train.train):
+for command in (
+    caption.caption,
+    describe.describe,
+    inspect.inspect,
+    train.train,
+    evaluate.evaluate,
+    score.score,
+    serve.serve,
+):
     app.command()(command)
+app.add_typer(db.app, name="db")
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from mocaption.results import Result
 
-from .model_options import DatabaseOption, ModelOption
+from .model_options import DatabaseOption, RequiredModel
 from .options import Inputs, with_read_options
 from .output import Format, FormatOption, print_outcomes
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def caption(
     inputs: Inputs,
     options: "ReadOptions",
-    model: ModelOption,
+    model: RequiredModel,
     db: DatabaseOption = None,
     output_format: FormatOption = Format.TEXT,
 ) -> None:

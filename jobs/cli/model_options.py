@@ -1,13 +1,13 @@
-"""The parameters of every command that uses a model or its database. Give each the default None."""
+"""The parameters of every command that uses a model or its database."""
 
 from typing import Annotated
 
 import typer
 
-ModelOption = Annotated[
-    str | None,
-    typer.Option("--model", metavar="DIR", envvar="MOCAPTION_MODEL", help="A trained model's folder."),
-]
+_MODEL = typer.Option("--model", metavar="DIR", envvar="MOCAPTION_MODEL", help="A trained model's folder.")
+
+RequiredModel = Annotated[str, _MODEL]
+ModelOption = Annotated[str | None, _MODEL]
 DatabaseOption = Annotated[
     str | None,
     typer.Option(

@@ -56,7 +56,7 @@ def _train_on_ray(config: Config, dataset: Dataset, folder: RunFolder) -> None:
 
     clips = [clip for clip in dataset.clips if clip.split in ("train", "val")]
     log.info("reading %d clips", len(clips))
-    mirror = config.data.mirror and not getattr(dataset, "has_mirrors", False)
+    mirror = config.data.mirror and not dataset.has_mirrors
     corpus, failures = prepare_corpus(clips, folder.path(WORK, "joints"), config, mirror)
     unusable = dataset.unusable + failures
     folder.write_rows(UNUSABLE, map(asdict, unusable))

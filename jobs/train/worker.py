@@ -16,7 +16,7 @@ from mocaption.evaluation import score_captions
 from mocaption.models.folder import save_model
 from mocaption.models.hicam2t import HiCAM2T
 from mocaption.training.bank import CaptionBank
-from mocaption.training.batches import make_batch
+from mocaption.training.batches import make_batches
 from mocaption.training.corpus import Corpus, Sample
 from mocaption.training.examples import Example
 from mocaption.training.objective import Objective
@@ -78,9 +78,7 @@ class Worker:
         parts = self.config.train.accumulation
         if self.config.model.query is Query.generated:
             self.engine.gather()
-        batches = [
-            make_batch(examples[i::parts], self.model, self.bank, self.config.loss) for i in range(parts)
-        ]
+        batches = make_batches(examples, self.model, self.bank, self.config.loss, parts)
         if self._saved_moments:
             self.engine.restore(self._saved_moments, step, batches)
             self._saved_moments = None

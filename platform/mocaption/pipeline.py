@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 
 from mocaption import stages
-from mocaption.database import open_database
+from mocaption.database import CaptionDatabase, open_database
 from mocaption.inputs import Input, Location, each_motion
 from mocaption.models.folder import ModelFolder
 from mocaption.motion.readers import ReadOptions
@@ -14,7 +14,7 @@ from mocaption.results import Failure, Result
 
 
 class Captioner:
-    def __init__(self, model: ModelFolder, database: stages.Database) -> None:
+    def __init__(self, model: ModelFolder, database: CaptionDatabase) -> None:
         self.model, self.database = model, database
 
     @classmethod
@@ -38,3 +38,9 @@ class Captioner:
             good = [work for work in batch if isinstance(work, stages.Work)]
             results = iter(stages.run(good, self.model, self.database))
             yield from (work if isinstance(work, Failure) else next(results) for work in batch)
+
+    def __enter__(self) -> "Captioner":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.store.close()

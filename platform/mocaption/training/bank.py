@@ -40,8 +40,8 @@ class CaptionBank:
         """Take new vectors, one for each of `texts`."""
         self._vectors[:] = vectors
 
-    def vectors_of(self, texts: Sequence[str]) -> np.ndarray:
-        return self._vectors[[self._row_of[text] for text in texts]]
+    def vector(self, text: str) -> np.ndarray:
+        return self._vectors[self._row_of[text]]
 
     def search(self, queries: Sequence[str], k: int, leaving_out: Sequence[str] = ()) -> list[list[Match]]:
         """Ranked as a database ranks. `leaving_out` names, for each query, a group that it must not find."""

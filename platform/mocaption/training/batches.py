@@ -12,8 +12,8 @@ from mocaption.models.hicam2t import HiCAM2T
 from mocaption.models.vocabulary import words_of
 from mocaption.training.bank import CaptionBank
 from mocaption.training.examples import Example
-from mocaption.training.objective import Batch, Triplets
-from mocaption.training.packing import Row, Text, pack
+from mocaption.training.objective import Batch, Triplet
+from mocaption.training.packing import Row, Text, lay_out, pack
 
 NEARLY_EQUAL = 0.9  # the share of matching words above which a text is no negative
 # A word that the caption doesn't use is forgotten less often than one that it does. So the decoder learns
@@ -39,39 +39,53 @@ COMMON_WORDS = frozenset(
 
 
 @torch.no_grad()
-def make_batch(examples: Sequence[Example], model: HiCAM2T, bank: CaptionBank, config: LossConfig) -> Batch:
-    """`model` must be in evaluation mode: queries are written as they will be in use."""
-    device = model.motion_encoder.mean.device
-    motions = [example.patches for example in examples]
-    randoms = [np.random.default_rng(example.seed) for example in examples]
-    if model.config.method is Method.base:
-        rows = [_row(e, None, [], model, config, random) for e, random in zip(examples, randoms, strict=True)]
-        return Batch(motions, pack(rows, device), None)
+def make_batches(
+    examples: Sequence[Example], model: HiCAM2T, bank: CaptionBank, config: LossConfig, count: int = 1
+) -> list[Batch]:
+    """`count` equal micro-batches, each of rows of like length so that little of it is padding.
 
+    `model` must be in evaluation mode: queries are written as they will be in use.
+    """
+    device = model.motion_encoder.mean.device
+    randoms = [np.random.default_rng(example.seed) for example in examples]
+    queries, retrieved = _retrieve(examples, model, bank, config, randoms)
+    rows = [_row(*each, model, config) for each in zip(examples, queries, retrieved, randoms, strict=True)]
+    contrasted = any(parameter.requires_grad for parameter in model.text_encoder.parameters())
+
+    def batch(chosen: np.ndarray) -> Batch:
+        triplets = [_triplet(examples[i], str(queries[i]), bank, randoms[i]) for i in chosen if contrasted]
+        return Batch([examples[i].patches for i in chosen], pack([rows[i] for i in chosen], device), triplets)
+
+    return [batch(part) for part in np.split(np.argsort([len(row) for row in rows], kind="stable"), count)]
+
+
+def _retrieve(
+    examples: Sequence[Example],
+    model: HiCAM2T,
+    bank: CaptionBank,
+    config: LossConfig,
+    randoms: list[np.random.Generator],
+) -> tuple[Sequence[str | None], list[list[str]]]:
+    if model.config.method is Method.base:
+        return [None] * len(examples), [[] for _ in examples]
     queries = [example.query for example in examples if example.query is not None]
-    queries = queries or model.decoder.describe(model.motion_encoder.each(motions))
+    queries = queries or model.decoder.describe(model.motion_encoder.each([e.patches for e in examples]))
     own_groups = [bank.samples[example.sample].group for example in examples]
     found = bank.search(queries, model.config.k + config.extra_candidates, leaving_out=own_groups)
-    rows = []
-    for example, query, matches, random in zip(examples, queries, found, randoms, strict=True):
-        # A prompt drawn from a wider list keeps the decoder from trusting the best matches blindly.
-        chosen = sorted(random.permutation(len(matches))[: model.config.k])
-        rows.append(_row(example, query, [matches[i].entry.caption for i in chosen], model, config, random))
-    triplets = _triplets(examples, queries, bank, randoms, device) if config.contrastive else None
-    return Batch(motions, pack(rows, device), triplets if _trains(model.text_encoder) else None)
-
-
-def _trains(network: torch.nn.Module) -> bool:
-    return any(parameter.requires_grad for parameter in network.parameters())
+    # A prompt drawn from a wider list keeps the decoder from trusting the best matches blindly.
+    return queries, [
+        [matches[i].entry.caption for i in sorted(random.permutation(len(matches))[: model.config.k])]
+        for matches, random in zip(found, randoms, strict=True)
+    ]
 
 
 def _row(
     example: Example,
     query: str | None,
     retrieved: list[str],
+    random: np.random.Generator,
     model: HiCAM2T,
     config: LossConfig,
-    random: np.random.Generator,
 ) -> Row:
     decoder = model.decoder
     prompt = decoder.prompt(
@@ -87,7 +101,7 @@ def _row(
     if query is not None and config.low_level:
         tokens = decoder.low_level_tokens(example.low_level)
         low_level = Text(tokens, [*tokens[1:], decoder.end])
-    return Row(model.motion_encoder.token_count(example.patches), low_level, prompt.tokens, captions)
+    return lay_out(model.motion_encoder.token_count(example.patches), low_level, prompt.tokens, captions)
 
 
 def _forgotten(
@@ -102,22 +116,8 @@ def _forgotten(
     }
 
 
-def _triplets(
-    examples: Sequence[Example],
-    queries: list[str],
-    bank: CaptionBank,
-    randoms: list[np.random.Generator],
-    device: torch.device,
-) -> Triplets:
-    own = [bank.samples[example.sample] for example in examples]
-    others = [bank.samples[random.integers(len(bank.samples))] for random in randoms]
-    has_negative = [
-        a.group != b.group
-        and SequenceMatcher(None, words_of(a.low_level), words_of(b.low_level)).ratio() < NEARLY_EQUAL
-        for a, b in zip(own, others, strict=True)
-    ]
-    positives, negatives = (
-        torch.tensor(bank.vectors_of([sample.low_level for sample in samples]), device=device)
-        for samples in (own, others)
-    )
-    return Triplets(queries, positives, negatives, torch.tensor(has_negative, device=device))
+def _triplet(example: Example, query: str, bank: CaptionBank, random: np.random.Generator) -> Triplet:
+    own, other = bank.samples[example.sample], bank.samples[random.integers(len(bank.samples))]
+    likeness = SequenceMatcher(None, words_of(own.low_level), words_of(other.low_level)).ratio()
+    distinct = own.group != other.group and likeness < NEARLY_EQUAL
+    return Triplet(query, bank.vector(own.low_level), bank.vector(other.low_level) if distinct else None)

@@ -13,18 +13,17 @@ from mocaption.training.packing import FIRST_CAPTION, MOTION, NO_TARGET, Packed
 
 
 @dataclass(frozen=True)
-class Triplets:
-    queries: list[str]
-    positives: Tensor
-    negatives: Tensor
-    has_negative: Tensor
+class Triplet:
+    query: str
+    positive: np.ndarray
+    negative: np.ndarray | None
 
 
 @dataclass(frozen=True)
 class Batch:
     motions: list[np.ndarray]
     packed: Packed
-    triplets: Triplets | None
+    triplets: list[Triplet]  # none when the text encoder doesn't train
 
 
 class Objective(nn.Module):
@@ -38,7 +37,7 @@ class Objective(nn.Module):
         """L1 as `low_level`, L2 as `contrastive`, L3 as `caption`, and their weighted `total`."""
         losses = self._language_losses(batch.motions, batch.packed)
         if batch.triplets:
-            queries = self.model.text_encoder(batch.triplets.queries)
+            queries = self.model.text_encoder([triplet.query for triplet in batch.triplets])
             losses["contrastive"] = contrastive_loss(queries, batch.triplets, self.config.margin)
         weighted = [getattr(self.config, name) * loss for name, loss in losses.items()]
         return losses | {"total": torch.stack(weighted).sum()}
@@ -67,8 +66,10 @@ class Objective(nn.Module):
         }
 
 
-def contrastive_loss(queries: Tensor, triplets: Triplets, margin: float) -> Tensor:
+def contrastive_loss(queries: Tensor, triplets: list[Triplet], margin: float) -> Tensor:
     """The paper's equation 6, with its hinge turned round so that it pushes the negative away."""
-    pull = 1 - (queries * triplets.positives).sum(dim=-1)
-    push = ((queries * triplets.negatives).sum(dim=-1) - margin).clamp(min=0)
-    return (pull + push * triplets.has_negative).mean()
+    positives = queries.new_tensor(np.stack([t.positive for t in triplets]))
+    negatives = queries.new_tensor(np.stack([0 * t.positive if t.negative is None else t.negative for t in triplets]))
+    pull = 1 - (queries * positives).sum(dim=-1)
+    push = ((queries * negatives).sum(dim=-1) - margin).clamp(min=0)
+    return (pull + push).mean()

@@ -9,28 +9,23 @@ ancestors. The result equals separate passes, and the motion and the prompt are 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from itertools import zip_longest
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 MOTION, LOW_LEVEL, PROMPT, FIRST_CAPTION = range(4)  # branches
 PADDING = -1
 NO_TARGET = -100
+
+Row = list[tuple[int, int, int, int]]  # the fields of Packed, for each token
 
 
 @dataclass(frozen=True)
 class Text:
     inputs: list[int]
     targets: list[int]  # for each input, the token that should follow it
-
-
-@dataclass(frozen=True)
-class Row:
-    motion_tokens: int
-    low_level: Text | None
-    prompt: list[int]
-    captions: list[Text]
 
 
 @dataclass(frozen=True)
@@ -49,33 +44,26 @@ class Packed:
         return related.tril()
 
 
-def pack(rows: Sequence[Row], device: torch.device) -> Packed:
-    columns = [torch.tensor(_cells(row)) for row in rows]
-    padding = {"tokens": 0, "positions": 0, "branches": PADDING, "targets": NO_TARGET}
-    return Packed(
-        *(
-            nn.utils.rnn.pad_sequence([c[:, index] for c in columns], True, padding[field.name]).to(device)
-            for index, field in enumerate(fields(Packed))
-        )
-    )
-
-
-def _cells(row: Row) -> list[tuple[int, int, int, int]]:
-    def branch(
-        number: int, start: int, inputs: list[int], targets: list[int]
-    ) -> list[tuple[int, int, int, int]]:
-        targets = targets + [NO_TARGET] * (len(inputs) - len(targets))
-        return [(token, start + at, number, targets[at]) for at, token in enumerate(inputs)]
-
-    trunk = row.motion_tokens
-    cells = branch(MOTION, 0, [0] * trunk, [])
-    low_level = row.low_level or Text([], [])
-    if row.prompt[: len(low_level.inputs)] == low_level.inputs:
+def lay_out(motion_tokens: int, low_level: Text | None, prompt: list[int], captions: list[Text]) -> Row:
+    row = _branch(MOTION, 0, [0] * motion_tokens)
+    low_level = low_level or Text([], [])
+    if prompt[: len(low_level.inputs)] == low_level.inputs:
         # The prompt opens with this very description, so those tokens serve the first pass too.
-        cells += branch(PROMPT, trunk, row.prompt, low_level.targets)
+        row += _branch(PROMPT, motion_tokens, prompt, low_level.targets)
     else:
-        cells += branch(LOW_LEVEL, trunk, low_level.inputs, low_level.targets)
-        cells += branch(PROMPT, trunk, row.prompt, [])
-    for number, caption in enumerate(row.captions, FIRST_CAPTION):
-        cells += branch(number, trunk + len(row.prompt), caption.inputs, caption.targets)
-    return cells
+        row += _branch(LOW_LEVEL, motion_tokens, low_level.inputs, low_level.targets)
+        row += _branch(PROMPT, motion_tokens, prompt)
+    for number, caption in enumerate(captions, FIRST_CAPTION):
+        row += _branch(number, motion_tokens + len(prompt), caption.inputs, caption.targets)
+    return row
+
+
+def pack(rows: Sequence[Row], device: torch.device) -> Packed:
+    length = max(map(len, rows))
+    padded = [row + [(0, 0, PADDING, NO_TARGET)] * (length - len(row)) for row in rows]
+    return Packed(*torch.tensor(padded, device=device).unbind(dim=-1))
+
+
+def _branch(number: int, start: int, inputs: list[int], targets: Sequence[int] = ()) -> Row:
+    pairs = zip_longest(inputs, targets, fillvalue=NO_TARGET)
+    return [(token, position, number, target) for position, (token, target) in enumerate(pairs, start)]

@@ -1,0 +1,54 @@
+"""mocaption evaluate: caption a dataset's split, and score the captions."""
+
+import logging
+from io import StringIO
+from typing import Annotated
+
+import typer
+
+from mocaption.results import Failure, Result
+
+from .model_options import DatabaseOption, RequiredModel
+from .score import ProtocolOption, ReportFormat, SplitOption, clips_to_score, print_report
+
+log = logging.getLogger(__name__)
+
+
+def evaluate(
+    model: RequiredModel,
+    data: Annotated[str, typer.Option(metavar="PATH", help="A manifest or dataset folder.")],
+    split: SplitOption = "test",
+    protocol: ProtocolOption = "raw",
+    db: DatabaseOption = None,
+    predictions: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Where to write them. Default: predictions/ in the model folder."),
+    ] = None,
+    form: ReportFormat = "text",
+) -> None:
+    """Caption every clip of a split, write the predictions, and score them."""
+    import hashlib
+    import tempfile
+
+    from tqdm import tqdm
+
+    from mocaption import storage, writers
+    from mocaption.pipeline import Captioner
+
+    clips, complete = clips_to_score(data, split)
+    # A fresh database holds the training entries alone, so that a score never depends on what was added.
+    with tempfile.TemporaryDirectory() as scratch, Captioner.load(model, db or scratch) as captioner:
+        outcomes = list(tqdm(captioner.stream(clips), total=len(clips), unit="clip", disable=None))
+    failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+    for failure in failures:
+        log.error("scored as empty: %s", failure.error)
+    print_report(clips, {o.id: o.caption for o in outcomes if isinstance(o, Result)}, protocol, form)
+
+    digest = hashlib.sha256(f"{storage.absolute(data)} {db} {captioner.model.id}".encode()).hexdigest()[:8]
+    destination = predictions or storage.join(model, "predictions", f"{split}-{digest}.jsonl")
+    lines = StringIO()
+    writers.write(outcomes, Result, "jsonl", lines)
+    storage.write_bytes(destination, lines.getvalue().encode())
+    log.info("the predictions are in %s", destination)
+    if failures or not complete:
+        raise typer.Exit(1)
