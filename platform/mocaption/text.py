@@ -10,10 +10,10 @@ _SIDE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 
-# What follows "right" when it means "exactly" or "square", and "left" when it is the verb.
+# What follows "right" when it means "exactly", and "left" when it is the verb.
 _IDIOM_AFTER = {
     "right": re.compile(
-        r"[-\s]+(?:angle[ds]?|after(?:wards?)?|away|before|back|now|here|there|next\s+to|in\s+front|side\s+up)\b",
+        r"\s+(?:after(?:wards?)?|before|now|here|there|next\s+to|in\s+front|side\s+up)\b",
         re.IGNORECASE,
     ),
     "left": re.compile(r"\s+(?:off|behind|alone)\b", re.IGNORECASE),
@@ -24,7 +24,7 @@ _SIDE_BEFORE = re.compile(
     r"|(?:left|right),?(?:\s+(?:and|or|then))*)\s+$",
     re.IGNORECASE,
 )
-_ALWAYS_IDIOM = re.compile(r"right[-\s]+angle", re.IGNORECASE)
+_ALWAYS_IDIOM = re.compile(r"right[-\s]+angle|(?<!the )right\s+(?:away|back)\b", re.IGNORECASE)
 _LOOK_BACK_CHARACTERS = 40
 
 

@@ -33,7 +33,7 @@ def find_events(motion: Motion) -> list[Event]:
         *jumps,
     ]
     limbs = [*arm_events(body, postures, gait), *leg_events(body, postures, gait)]
-    events = condense((whole_body or [resting_event(body)]) + limbs)
+    events = condense((whole_body or [resting_event(body, limbs_rest=not limbs)]) + limbs)
     stretch = motion.duration / body.duration  # resampling rounds the length to whole frames
     return [
         replace(event, start=motion.start + event.start * stretch, end=motion.start + event.end * stretch)

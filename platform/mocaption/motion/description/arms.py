@@ -10,7 +10,7 @@ from mocaption.motion.description.event import SIDES, Event, Salience
 from mocaption.motion.description.gait import Gait
 from mocaption.motion.description.measurements import FORWARD, LEFT, OUTWARD, UP, Measurements
 from mocaption.motion.description.posture import Posture, on_feet
-from mocaption.motion.description.series import FPS, Span, bouts, length, mostly, spans, swings
+from mocaption.motion.description.series import Span, bouts, length, mostly, spans, swings
 from mocaption.motion.skeleton import INDEX
 
 # Places of the wrist, from its shoulder, in arm lengths. A hanging hand is at a height of -1.
@@ -27,19 +27,19 @@ HANDS_TOGETHER_METRES = 0.22
 HANDS_TOUCH_METRES = 0.14
 
 THRUST_ARMS = 0.25  # how much further from the shoulder the wrist ends than it began
-THRUST_METRES_PER_SECOND = 1.55
+THRUST_ARMS_PER_SECOND = 3.0
 OFF_LEVEL_ARMS = 0.4
 LONGEST_THRUST_SECONDS = 0.45
 BENT_ARM_ARMS = 0.8
 WHIP_ARMS = 0.3  # how far the hand comes forward
-WHIP_METRES_PER_SECOND = 3.0
+WHIP_ARMS_PER_SECOND = 5.8
 WIND_UP_SECONDS = 0.45
 TWO_HANDED_RISE_METRES = 0.4
 TWO_HANDED_TURN_DEGREES = 60
 
 MIN_REPEATED_ARMS = 0.16
 JITTER_ARMS_PER_METRE = 3.5  # a noisy hand must move further to count
-LARGE_REPEATED_ARMS = 0.9
+SWING_RADIUS_ARMS = 0.45  # a hand that strays this far takes the whole arm with it
 MIN_CLAP_METRES = 0.12
 MIN_CLAPS = 3
 MIN_REPEATED_SWINGS = 5  # taking a hand somewhere and back makes up to four
@@ -47,6 +47,7 @@ SLOWEST_SWING_SECONDS = 1.3
 ROUNDNESS = 0.6  # 1 for a circle, 0 for a line
 
 UPRIGHT_RISE = 0.7  # sine of the torso's angle above the horizontal
+MIN_TOUCH_SECONDS = 0.1
 MIN_HOLD_SECONDS = 0.3
 LONGEST_ARM_SWING_SECONDS = 0.7
 MIN_REST_SECONDS = 1.0
@@ -62,13 +63,13 @@ def arm_events(body: Measurements, postures: np.ndarray, gait: Gait) -> list[Eve
     events = list(shared)
     for index, side in enumerate(SIDES):
         repeats = list(_repeated_moves(body.hands[:, index], body.jitter, gait))
+        windmills = [event for event in repeats if event.action == "swings {arm} in circles"]
         candidates = (
             *shared,
-            # Every round of a windmilling arm looks like a stroke, so the whole goes first.
-            *(event for event in repeats if event.action == "swings {arm} in circles"),
+            *windmills,  # before the strokes, which each of their rounds resembles
             *_whips(body, index, on_feet(postures) & ~gait.jumping),
             *_thrusts(body, index, on_feet(postures) & ~gait.running & ~gait.jumping),
-            *repeats,
+            *(event for event in repeats if event not in windmills),
             *_holds(body, index, postures, gait),
         )
         events += [replace(event, side=side) for event in _untold(candidates, carrying) if not event.side]
@@ -95,7 +96,7 @@ def _two_handed(body: Measurements, postures: np.ndarray, gait: Gait) -> Iterato
         heights = body.hands[span.frames, :, UP].mean(axis=1)
         rises = np.ptp(wrists[span.frames, :, UP].mean(axis=1)) > TWO_HANDED_RISE_METRES
         turns = np.degrees(np.ptp(body.heading[span.frames])) > TWO_HANDED_TURN_DEGREES
-        fast = body.hand_speeds[span.frames].max() > WHIP_METRES_PER_SECOND
+        fast = body.hand_speeds[span.frames].max() > WHIP_ARMS_PER_SECOND
         if rises and fast and heights.max() > RAISED_ARMS:
             way = "around the body" if turns else "up and down"
             yield Event.over(span, "arm", f"swings both hands together {way}", "both", Salience.MAJOR)
@@ -113,7 +114,7 @@ def _two_handed(body: Measurements, postures: np.ndarray, gait: Gait) -> Iterato
 def _whips(body: Measurements, index: int, free: np.ndarray) -> Iterator[Event]:
     """A bent arm, with its hand above the shoulder, unfolds forward at speed."""
     hand, speed = body.hands[:, index], body.hand_speeds[:, index]
-    for stroke in spans(free & (speed > WHIP_METRES_PER_SECOND)):
+    for stroke in spans(free & (speed > WHIP_ARMS_PER_SECOND)):
         fastest = stroke.first + int(speed[stroke.frames].argmax())
         span = Span(fastest, fastest + 1).widened(WIND_UP_SECONDS, len(body))
         wind_up, release = hand[span.first : fastest + 1], hand[fastest : span.stop]
@@ -128,7 +129,7 @@ def _whips(body: Measurements, index: int, free: np.ndarray) -> Iterator[Event]:
 def _thrusts(body: Measurements, index: int, free: np.ndarray) -> Iterator[Event]:
     """A bent arm straightens at speed, near the height of the shoulder."""
     hand, speed = body.hands[:, index], body.hand_speeds[:, index]
-    if speed.max() < THRUST_METRES_PER_SECOND:
+    if speed.max() < THRUST_ARMS_PER_SECOND:
         return
     reach = length(hand)
     for span in swings(reach, THRUST_ARMS):
@@ -138,7 +139,7 @@ def _thrusts(body: Measurements, index: int, free: np.ndarray) -> Iterator[Event
             and span.seconds <= LONGEST_THRUST_SECONDS
             and abs(up) < OFF_LEVEL_ARMS
             and forward > 0
-            and speed[span.frames].max() > THRUST_METRES_PER_SECOND
+            and speed[span.frames].max() > THRUST_ARMS_PER_SECOND
             and mostly(free, span)
         ):
             yield Event.over(span, "arm", "thrusts {arm} out quickly", salience=Salience.MAJOR)
@@ -164,7 +165,7 @@ def _repeated_moves(hand: np.ndarray, jitter: float, gait: Gait) -> Iterator[Eve
         path = hand[span.first + margin : span.stop - margin]
         steps = np.diff(path, axis=0)
         along = "in circles" if _is_round(path, steps) else _ALONG[int(np.abs(steps).sum(axis=0).argmax())]
-        if np.median(length(path - path.mean(axis=0))) > LARGE_REPEATED_ARMS / 2:
+        if np.median(length(path - path.mean(axis=0))) > SWING_RADIUS_ARMS:
             action, salience = f"swings {{arm}} {along}", Salience.MAJOR
         elif mostly(raised, span):
             action, salience = f"waves {{hand}} {along}", Salience.MAJOR
@@ -194,7 +195,7 @@ def _holds(body: Measurements, index: int, postures: np.ndarray, gait: Gait) -> 
     at_head = length(wrist - body.joints[:, INDEX["head"]]) < AT_HEAD_METRES
     in_front = free & (up > HANGING_ARMS) & (forward > IN_FRONT_ARMS)
     for action, there, salience, min_seconds in (
-        ("reaches down with {hand}", down, Salience.NOTABLE, 2 / FPS),
+        ("reaches down with {hand}", down, Salience.NOTABLE, MIN_TOUCH_SECONDS),
         ("raises {arm} overhead", overhead, Salience.NOTABLE, MIN_HOLD_SECONDS),
         ("brings {hand} to the head", at_head, Salience.NOTABLE, MIN_HOLD_SECONDS),
         ("holds {arm} out sideways", lifted & (outward > HELD_OUT_ARMS), Salience.NOTABLE, MIN_HOLD_SECONDS),

@@ -1,12 +1,13 @@
 """Leaving the ground."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
 from mocaption.motion.description.event import Event, Salience, Side, side_of
-from mocaption.motion.description.measurements import FORWARD, LEFT, UP, Measurements
-from mocaption.motion.description.posture import Posture
+from mocaption.motion.description.measurements import FORWARD, LEFT, Measurements
+from mocaption.motion.description.posture import on_feet
 from mocaption.motion.description.series import FPS, Span, spans
 
 AIRBORNE_METRES = 0.03
@@ -25,28 +26,37 @@ PUSH_SECONDS = 0.35  # the push before a flight and the landing after it belong 
 def find_jumps(body: Measurements, postures: np.ndarray) -> list[Event]:
     """Every flight but the strides of a run."""
     events = []
-    ankles = body.pair("ankle")
-    left_from_right = ankles[:, 0] - ankles[:, 1]
-    free_fall = body.lift < -FREE_FALL_METRES_PER_SECOND_SQUARED
-    for flight in spans(free_fall | (body.clearance > AIRBORNE_METRES)):
-        height = body.clearance[flight.frames].max()
-        falls = body.lift[flight.frames].min() < -FALLING_METRES_PER_SECOND_SQUARED
-        # In a long, low jump the toes may skim the floor, but the hips still fall freely.
-        skims = np.count_nonzero(free_fall[flight.frames]) >= FREE_FALL_SECONDS * FPS
-        if not (skims or (falls and height > MIN_JUMP_METRES)):
-            continue
+    for flight in _flights(body):
         ends = flight.widened(1 / FPS, len(body))
-        if max(postures[ends.first], postures[ends.last]) > Posture.CROUCHED:
-            continue
-        if action := _kind(left_from_right[ends.frames], height):
-            verb, side = action
-            direction, way = _direction(body, ends)
-            if verb == "jumps" and not direction:
-                direction = " high" if height > HIGH_JUMP_METRES else " up"
-            words = f"hops{direction.replace(' {way}', '')} on {{leg}}" if side else verb + direction
+        if on_feet(postures[[ends.first, ends.last]]).all() and (named := _name(body, ends)):
             span = flight.widened(PUSH_SECONDS, len(body))
-            events.append(Event.over(span, "body", words, side or way, Salience.MAJOR))
+            events.append(Event.over(span, "body", *named, Salience.MAJOR))
     return _without_strides(events)
+
+
+def _flights(body: Measurements) -> Iterator[Span]:
+    """Where the body is off the ground and falling, which a step onto something is not."""
+    free_fall = body.lift < -FREE_FALL_METRES_PER_SECOND_SQUARED
+    for span in spans(free_fall | (body.clearance > AIRBORNE_METRES)):
+        clears = body.clearance[span.frames].max() > MIN_JUMP_METRES
+        falls = body.lift[span.frames].min() < -FALLING_METRES_PER_SECOND_SQUARED
+        # In a long, low jump the toes may skim the floor, but the hips still fall freely.
+        skims = np.count_nonzero(free_fall[span.frames]) >= FREE_FALL_SECONDS * FPS
+        if skims or (clears and falls):
+            yield span
+
+
+def _name(body: Measurements, flight: Span) -> tuple[str, Side] | None:
+    ankles = body.pair("ankle")[flight.frames]
+    _, left_above, left_ahead = (ankles[:, 0] - ankles[:, 1]).T
+    take_off, landing = left_above[0], left_above[-1]
+    height = body.clearance[flight.frames].max()
+    direction, way = _direction(body, flight)
+    if min(abs(take_off), abs(landing)) > LEVEL_FEET_METRES and take_off * landing > 0:
+        return f"hops{' sideways' if way else direction} on {{leg}}", side_of(-take_off)
+    if np.abs(left_above).mean() < LEVEL_FEET_METRES and np.abs(left_ahead).max() < FEET_TOGETHER_METRES:
+        return "jumps" + (direction or (" high" if height > HIGH_JUMP_METRES else " up")), way
+    return ("leaps" + direction, way) if height > LEAP_METRES else None
 
 
 def _without_strides(jumps: list[Event]) -> list[Event]:
@@ -56,17 +66,6 @@ def _without_strides(jumps: list[Event]) -> list[Event]:
         if before.action == after.action and before.action.startswith("leaps") and after.start < before.end:
             strides |= {before, after}
     return [jump for jump in jumps if jump not in strides]
-
-
-def _kind(left_from_right: np.ndarray, height: float) -> tuple[str, Side] | None:
-    take_off, landing = left_from_right[[0, -1], UP]
-    one_footed = min(abs(take_off), abs(landing)) > LEVEL_FEET_METRES
-    if one_footed and take_off * landing > 0:
-        return "hops", side_of(-take_off)
-    level = np.abs(left_from_right[:, UP]).mean() < LEVEL_FEET_METRES
-    if level and np.abs(left_from_right[:, FORWARD]).max() < FEET_TOGETHER_METRES:
-        return "jumps", ""
-    return ("leaps", "") if height > LEAP_METRES else None
 
 
 def _direction(body: Measurements, flight: Span) -> tuple[str, Side]:

@@ -38,7 +38,7 @@ class Measurements:
     across: np.ndarray  # unit vector from the right side to the left
     chest: np.ndarray  # unit vector out of the chest
     hands: np.ndarray  # each wrist from its shoulder in arm lengths, on axes that lean with the torso
-    hand_speeds: np.ndarray  # frames x 2, relative to the hips, with the turn of the body included
+    hand_speeds: np.ndarray  # arm lengths a second, from the hips, so that a turn of the body counts
     feet: np.ndarray  # each ankle from its hip
     heading: np.ndarray  # radians, growing as the body turns left
     path: np.ndarray  # the middle of the hips, in the world
@@ -96,7 +96,7 @@ def measure(motion: Motion) -> Measurements:
         across=across,
         chest=chest,
         hands=hands * _OUTWARD_SIGNS,
-        hand_speeds=length(rate(world[:, _PAIRS["wrist"]] - path[:, None])),
+        hand_speeds=length(rate(world[:, _PAIRS["wrist"]] - path[:, None])) / arm_length,
         feet=(ankles - hips) * _OUTWARD_SIGNS,
         heading=headings,
         path=path,

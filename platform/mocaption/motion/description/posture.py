@@ -1,5 +1,6 @@
 """How the body is held, and its going down and getting up."""
 
+from collections.abc import Iterator
 from enum import IntEnum
 
 import numpy as np
@@ -33,15 +34,17 @@ CROUCHED_HIP_METRES = 0.6
 SEATED_HIP_METRES = 0.7
 GROUNDED_HIP_METRES = 0.22
 GROUNDED_LIMB_METRES = 0.15
-STRETCHED_LEG_METRES = 0.64
+
 SEAT_SHIFT_METRES = 0.12
-IN_THE_AIR_METRES = 0.15
-STRADDLE_METRES = 0.6
 SEAT_BEHIND_FEET_METRES = 0.13  # with the trunk this far back, only a seat can hold it up
 SEATED_THIGH_DROP_METRES = 0.22
 STATIONARY_METRES_PER_SECOND = 0.45
+
+STRETCHED_LEG_METRES = 0.64
 TRAILING_LEG_DROP_METRES = 0.35
 TUCKED_LEG_DROP_METRES = 0.25
+IN_THE_AIR_METRES = 0.15
+STRADDLE_METRES = 0.6
 
 MIN_POSTURE_SECONDS = 0.25
 WAVERING_SECONDS = 1.0
@@ -49,7 +52,7 @@ MIN_LEAN_SECONDS = 0.4
 DIP_SECONDS = 2.0  # getting up goes without saying after a dip as brief as this
 RISE_SECONDS = 0.5
 STILL_METRES = 0.08
-STILL_JITTERS = 8
+STILL_JITTERS = 8  # how far noise alone seems to move a joint
 
 # What is said when a clip begins in a posture, and when the body takes it.
 _WORDS = {
@@ -112,8 +115,10 @@ def _settled(body: Measurements, postures: np.ndarray) -> np.ndarray:
     for index, (label, span) in enumerate(held):
         after = held[index + 1][0] if index + 1 < len(held) else None
         wavers = before == after and before > Posture.CROUCHED and span.seconds < WAVERING_SECONDS
-        if wavers or (before == Posture.SITTING and label < before and _hips_stay(body, span)):
+        if wavers:
             label = before
+        elif Posture.SITTING in (before, after) and label == Posture.CROUCHED and _hips_stay(body, span):
+            label = Posture.SITTING.value  # leaning forward on a seat looks like a squat
         postures[span.frames] = before = label
     return postures
 
@@ -128,20 +133,28 @@ def on_feet(postures: np.ndarray) -> np.ndarray:
 
 
 def posture_events(body: Measurements, postures: np.ndarray, jumping: np.ndarray) -> list[Event]:
-    events = _lean_events(body, (postures == Posture.STANDING) & ~jumping)
-    postures = postures.copy()
+    deliberate = postures.copy()
     for span in spans((postures == Posture.BENT) | (postures == Posture.CROUCHED)):
         recovers = span.seconds < DIP_SECONDS and span.stop < len(body)
         if mostly(jumping, span) or (recovers and jumping[span.frames].any()):  # every jump has its crouch
-            postures[span.frames] = Posture.STANDING
+            deliberate[span.frames] = Posture.STANDING
+    return [
+        *_lean_events(body, (postures == Posture.STANDING) & ~jumping),
+        *_held_events(body, deliberate),
+        *_rising_events(body, deliberate),
+    ]
+
+
+def _held_events(body: Measurements, postures: np.ndarray) -> Iterator[Event]:
     held = labelled_spans(postures, MIN_POSTURE_SECONDS)
     for index, (label, span) in enumerate(held):
-        before = held[index - 1][0] if index else Posture.STANDING
-        after = held[index + 1][0] if index + 1 < len(held) else Posture.STANDING
-        passing = 0 < index < len(held) - 1 and span.seconds < DIP_SECONDS and label < max(before, after)
-        if label != Posture.STANDING and not passing:
-            dip = 0 < index < len(held) - 1 and span.seconds < DIP_SECONDS and after == Posture.STANDING
-            events.append(_taking(body, Posture(label), span, dip))
+        brief = 0 < index < len(held) - 1 and span.seconds < DIP_SECONDS
+        on_the_way = brief and label < max(held[index - 1][0], held[index + 1][0])
+        if label != Posture.STANDING and not on_the_way:
+            yield _taking(body, Posture(label), span, dip=brief and held[index + 1][0] == Posture.STANDING)
+
+
+def _rising_events(body: Measurements, postures: np.ndarray) -> Iterator[Event]:
     for span in spans(postures != Posture.STANDING):
         deepest = postures[span.frames].max()
         dip = span.first > 0 and span.seconds < DIP_SECONDS
@@ -149,13 +162,12 @@ def posture_events(body: Measurements, postures: np.ndarray, jumping: np.ndarray
             rising = Span(span.stop, span.stop).widened(RISE_SECONDS / 2, len(body))
             action = "straightens up" if deepest == Posture.BENT else "stands up"
             salience = Salience.NOTABLE if deepest > Posture.CROUCHED else Salience.MINOR
-            events.append(Event.over(rising, "body", action, salience=salience))
-    return events
+            yield Event.over(rising, "body", action, salience=salience)
 
 
-def resting_event(body: Measurements) -> Event:
+def resting_event(body: Measurements, limbs_rest: bool) -> Event:
     """What is left to say of a body that stays upright where it is."""
-    still = np.ptp(body.joints, axis=0).max() < STILL_METRES + STILL_JITTERS * body.jitter
+    still = limbs_rest and np.ptp(body.joints, axis=0).max() < STILL_METRES + STILL_JITTERS * body.jitter
     return Event.over(body.whole, "body", "stands still" if still else "stands in place")
 
 

@@ -40,7 +40,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def mostly(mask: np.ndarray, span: Span) -> bool:
-    return 2 * np.count_nonzero(mask[span.frames]) > span.stop - span.first
+    return 2 * int(np.count_nonzero(mask[span.frames])) > span.stop - span.first
 
 
 def _windows(values: np.ndarray, seconds: float) -> tuple[np.ndarray, np.ndarray]:

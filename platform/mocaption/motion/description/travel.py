@@ -32,6 +32,7 @@ FAST_WALK_METRES_PER_SECOND = 1.4
 SLOW_RUN_METRES_PER_SECOND = 2.2
 FAST_RUN_METRES_PER_SECOND = 3.6
 LEVEL_CHANGE_METRES = 0.12
+HIPS_FOLLOW_SHARE = 0.5
 CLIMB_METRES = 0.4
 STEEPEST_LEVEL_FLOOR = 0.07  # rise over run; captured floors are often a little tilted
 
@@ -69,7 +70,7 @@ def level_events(body: Measurements, postures: np.ndarray) -> list[Event]:
         rise = body.ground[span.last] - body.ground[span.first]
         # Feet that leave the floor while the hips stay put, as on a stool, have climbed nothing.
         around = span.widened(MIN_TRAVEL_SECONDS, len(body))
-        hips_follow = (body.path[around.last, UP] - body.path[around.first, UP]) / rise > 0.5
+        hips_follow = (body.path[around.last, UP] - body.path[around.first, UP]) / rise > HIPS_FOLLOW_SHARE
         steep = abs(rise) > STEEPEST_LEVEL_FLOOR * body.distance(span)
         if hips_follow and steep and mostly(on_feet(postures), span):
             verb = "climbs" if abs(rise) > CLIMB_METRES else "steps"
