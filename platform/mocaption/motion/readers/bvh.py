@@ -85,20 +85,23 @@ def read(source: Source, options: ReadOptions) -> Recording:
         raise MocaptionError("the header is cut off, or has no 'Frames:' and 'Frame Time:' lines")
     check_size(header.frames, len(header.joints), options)
 
-    positions = np.empty((header.frames, len(header.joints), 3), np.float32)
+    room = header.frames + 1  # exporters often miscount by one
+    positions = np.empty((room, len(header.joints), 3), np.float32)
     done, adds = 0, None
-    while block := list(islice(lines, min(BLOCK_FRAMES, header.frames - done))):
+    while block := list(islice(lines, min(BLOCK_FRAMES, room - done))):
         values = _numbers(block, header.columns)
         adds = _positions_are_relative(header.joints, values[:, 0]) if adds is None else adds
         _pose(header.joints, values, adds, out=positions[done : done + len(block)])
         done += len(block)
-    if (found := done + sum(1 for _ in lines)) != header.frames:
+    found = done + sum(1 for _ in lines)
+    miscount = f"the header says {header.frames:,} frames but there are {found:,}"
+    if abs(found - header.frames) > 1:
         cause = "the file is cut off" if found < header.frames else "correct the 'Frames:' line"
-        raise MocaptionError(f"the header says {header.frames:,} frames but there are {found:,}; {cause}")
+        raise MocaptionError(f"{miscount}; {cause}")
 
-    take = Take(positions, None if options.force_fps else rate_of(header.frame_time))
+    take = Take(positions[:found], None if options.force_fps else rate_of(header.frame_time))
     names, parents = zip(*((joint.name, joint.parent) for joint in header.joints), strict=True)
-    return Recording("BVH", [take], names, parents)
+    return Recording("BVH", [take], names, parents, notes=() if found == header.frames else (miscount,))
 
 
 def _read_header(lines: Lines) -> _Header:

@@ -35,7 +35,7 @@ BLANKS = ("", "na", "n/a", "#n/a", "null", "none")
 _TIME = re.compile(
     rf"(?:t|time|time_?stamp|elapsed|(?=sec))_?[(\[]?({'|'.join(timeline.SECONDS_PER_UNIT)})?[)\]]?"
 )
-_UNIT = r"(?:[ _]*[(\[]?(?:mm|cm|m)[)\]]?)?"
+_UNIT = r"(?:[ _]*[(\[]?(?i:mm|cm|m)[)\]]?)?"
 _QUANTITY = r"(?:[\W_]*(?i:world|pos|position|3d))*"
 _COORDINATES = [
     re.compile(rf"(?P<joint>.+?){_QUANTITY}(?:[\W_]+|(?=[XYZ])|(?<=\d))(?P<axis>[xyzXYZ]){_QUANTITY}{_UNIT}"),
@@ -50,6 +50,7 @@ class Columns:
     cells: dict[str, tuple[Any, ...]]
     lines: list[int]
     decimal_comma: bool = False
+    row_name: str = "line"  # for messages: in one JSON document, `lines` count frames
 
     def find(self, keys: Iterable[str]) -> str | None:
         names = {tables.key_of(re.sub(r"(?<=[a-z])(?=[A-Z])|#", " ", name)): name for name in self.cells}
@@ -63,7 +64,9 @@ class Columns:
                 [self._number(name, *pair) for pair in zip(self.lines, self.cells[name], strict=True)]
             )
         if required and not np.isfinite(values).all():
-            raise MocaptionError(f"line {self.lines[np.isfinite(values).argmin()]} has no {name!r}")
+            raise MocaptionError(
+                f"{self.row_name} {self.lines[np.isfinite(values).argmin()]} has no {name!r}"
+            )
         return values
 
     def _number(self, name: str, line: int, cell: Any) -> float:
@@ -75,7 +78,21 @@ class Columns:
                 else float(text.replace(",", ".") if self.decimal_comma else text)
             )
         except ValueError as error:
-            raise MocaptionError(f"line {line}: {name!r} is {text[:30]!r}, which is not a number") from error
+            hint = "; write decimal points and no thousands marks" if "," in text else ""
+            raise MocaptionError(
+                f"{self.row_name} {line}: {name!r} is {text[:30]!r}, which is not a number{hint}"
+            ) from error
+
+
+class Spellings(dict[str, str]):
+    """For each label of a joint, the first that was the same but for case, spaces and punctuation."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+
+    def __missing__(self, label: str) -> str:
+        plain = re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", label)).casefold()
+        return self.setdefault(label, self._first.setdefault(plain, label.strip()))
 
 
 def read(source: Source, options: ReadOptions) -> Recording:
@@ -187,7 +204,8 @@ def _by_joint(
         raise MocaptionError("there is no z column; 2D keypoints must be lifted to 3D first")
     if joint is None or clock is None:
         raise MocaptionError("a table of x, y and z also needs a 'joint' column, and a 'frame' or 'time' one")
-    labels = [str(cell).strip() for cell in columns.cells[joint]]
+    spellings = Spellings()
+    labels = [spellings[str(cell)] for cell in columns.cells[joint]]
     names, joint_of = np.unique(labels, return_inverse=True)
     moments = np.column_stack([np.unique(people, return_inverse=True)[1], clock])
     _, rows, frame_of = np.unique(moments, axis=0, return_index=True, return_inverse=True)
@@ -195,7 +213,7 @@ def _by_joint(
     _, firsts = np.unique(frame_of * len(names) + joint_of, return_index=True)
     if len(repeats := np.setdiff1d(np.arange(len(labels)), firsts)):
         raise MocaptionError(
-            f"line {columns.lines[repeats[0]]} gives {labels[repeats[0]]!r} twice in one frame"
+            f"{columns.row_name} {columns.lines[repeats[0]]} gives {labels[repeats[0]]!r} twice in one frame"
         )
     positions = np.full((len(rows), len(names), 3), np.nan, np.float32)
     positions[frame_of, joint_of] = np.column_stack([columns.numbers(axis) for axis in axes])

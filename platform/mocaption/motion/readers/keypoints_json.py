@@ -20,7 +20,7 @@ NAMES_KEYS = ("joint_names", "keypoint_names", "landmark_names", "names", "joint
 def read(source: Source, options: ReadOptions) -> Recording:
     lines, values = map(list, zip(*tables.json_values(keypoints.read_text(source)), strict=True))
     facts: dict[str, Any] = {}
-    if len(values) == 1:
+    if is_document := len(values) == 1:
         document = _fields(values[0])
         facts = _fields(document.get("meta") or document.get("metadata")) | document
         values = _frames(values[0])
@@ -28,13 +28,15 @@ def read(source: Source, options: ReadOptions) -> Recording:
     names = next((facts[key] for key in NAMES_KEYS if _is_list_of(facts.get(key), str)), None)
     fps = next((facts[key] for key in keypoints.RATE_KEYS if facts.get(key) is not None), None)
 
-    rows = [_row(frame, names) for frame in values]
+    spellings = keypoints.Spellings()
+    rows = [_row(frame, names, spellings) for frame in values]
     header = dict.fromkeys(column for row in rows for column in row)
     check_size(len(rows), len(header) // 3, options)
     cells = {column: tuple(row.get(column) for row in rows) for column in header}
     if fps is not None:
         cells["fps"] = (fps,) * len(rows)
-    return keypoints.from_columns(keypoints.Columns(cells, lines), options)
+    columns = keypoints.Columns(cells, lines, row_name="entry" if is_document else "line")
+    return keypoints.from_columns(columns, options)
 
 
 def _fields(value: Any) -> dict[str, Any]:
@@ -77,7 +79,7 @@ def _frames(document: Any) -> list[Any]:
     return [dict(zip(paths, points, strict=True)) for points in zip(*paths.values(), strict=True)]
 
 
-def _row(frame: Any, names: list[Any] | None) -> dict[str, Any]:
+def _row(frame: Any, names: list[Any] | None, spellings: keypoints.Spellings) -> dict[str, Any]:
     fields = _fields(frame)
     joints = next((fields[key] for key in JOINTS_KEYS if isinstance(fields.get(key), list | dict)), frame)
     row = {key: value for key, value in frame.items() if not isinstance(value, list | dict)} if fields else {}
@@ -87,7 +89,10 @@ def _row(frame: Any, names: list[Any] | None) -> dict[str, Any]:
             point = point.get("position", point)
         coordinates = [_fields(point).get(axis) for axis in "xyz"] if isinstance(point, dict) else point
         if isinstance(coordinates, list):
-            row |= {f"{name}_{axis}": value for axis, value in zip("xyz", coordinates, strict=False)}
+            row |= {
+                f"{spellings[str(name)]}_{axis}": value
+                for axis, value in zip("xyz", coordinates, strict=False)
+            }
     return row
 
 

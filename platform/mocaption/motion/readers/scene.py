@@ -29,6 +29,30 @@ class Track:
     values: np.ndarray  # one row a key; with CUBICSPLINE three: in-tangent, value, out-tangent
     interpolation: str = "LINEAR"
 
+    def at(self, times: np.ndarray) -> np.ndarray:
+        """The value at each time, or one row if it never changes. Quaternions may need normalising."""
+        cubic = self.interpolation == "CUBICSPLINE"
+        values = self.values[1::3] if cubic else self.values
+        if len(values) == 1 or (not cubic and (values == values[0]).all()):
+            return values[:1]
+        # Key times are single precision, so a frame that falls on a key may seem to come just before it.
+        key = np.clip(np.searchsorted(self.times, times + 1e-5) - 1, 0, len(values) - 1)
+        if self.interpolation == "STEP":
+            return values[key]
+        key = np.minimum(key, len(values) - 2)
+        step = np.maximum(self.times[key + 1] - self.times[key], 1e-9)[:, None]
+        t = np.clip((times - self.times[key])[:, None] / step, 0, 1)
+        before, after = values[key], values[key + 1]
+        if cubic:
+            leaving, arriving = step * self.values[3 * key + 2], step * self.values[3 * key + 3]
+            ease = t * t * (3 - 2 * t)
+            return before + ease * (after - before) + t * (1 - t) * ((1 - t) * leaving - t * arriving)
+        if values.shape[1] == 3:
+            return before + t * (after - before)
+        cosine = np.sum(before * after, axis=1, keepdims=True)
+        angle = np.maximum(np.arccos(np.minimum(np.abs(cosine), 1)), 1e-6)
+        return before * np.sin((1 - t) * angle) + np.copysign(np.sin(t * angle), cosine) * after
+
 
 @dataclass(frozen=True)
 class Animation:
@@ -72,7 +96,7 @@ def record(
     )
 
 
-def rotation_matrices(quaternions: np.ndarray) -> np.ndarray:
+def _rotation_matrices(quaternions: np.ndarray) -> np.ndarray:
     x, y, z, w = (quaternions / np.linalg.norm(quaternions, axis=-1, keepdims=True)).T
     rows = (
         (0.5 - y * y - z * z, x * y - z * w, x * z + y * w),
@@ -112,37 +136,13 @@ def _pose(nodes: list[Node], order: list[int], animation: Animation, times: np.n
     world = {-1: (np.zeros((1, 3)), np.eye(3)[None])}
     for place, node in enumerate(order):
         translation, rotation, scale = (
-            _sample(track, times)
+            track.at(times)
             if (track := animation.tracks.get((node, path)))
             else getattr(nodes[node], path)[None]
             for path in REST
         )
         origin, axes = world[nodes[node].parent]
         position = origin + (axes @ translation[..., None])[..., 0]
-        world[node] = position, axes @ (rotation_matrices(rotation) * scale[:, None])
+        world[node] = position, axes @ (_rotation_matrices(rotation) * scale[:, None])
         positions[:, place] = position
     return positions
-
-
-def _sample(track: Track, times: np.ndarray) -> np.ndarray:
-    cubic = track.interpolation == "CUBICSPLINE"
-    values = track.values[1::3] if cubic else track.values
-    if len(values) == 1 or (not cubic and (values == values[0]).all()):
-        return values[:1]
-    # Key times are single precision, so a frame that falls on a key may seem to come just before it.
-    key = np.clip(np.searchsorted(track.times, times + 1e-5) - 1, 0, len(values) - 1)
-    if track.interpolation == "STEP":
-        return values[key]
-    key = np.minimum(key, len(values) - 2)
-    step = np.maximum(track.times[key + 1] - track.times[key], 1e-9)[:, None]
-    t = np.clip((times - track.times[key])[:, None] / step, 0, 1)
-    before, after = values[key], values[key + 1]
-    if cubic:
-        leaving, arriving = step * track.values[3 * key + 2], step * track.values[3 * key + 3]
-        ease = t * t * (3 - 2 * t)
-        return before + ease * (after - before) + t * (1 - t) * ((1 - t) * leaving - t * arriving)
-    if values.shape[1] == 3:
-        return before + t * (after - before)
-    cosine = np.sum(before * after, axis=1, keepdims=True)
-    angle = np.maximum(np.arccos(np.minimum(np.abs(cosine), 1)), 1e-6)
-    return before * np.sin((1 - t) * angle) + np.copysign(np.sin(t * angle), cosine) * after

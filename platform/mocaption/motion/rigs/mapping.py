@@ -1,7 +1,7 @@
 """Which of a rig's joints is which: by the user's word, by name, and by the hierarchy, in that order."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from mocaption.errors import MocaptionError
 from mocaption.motion.rigs import anatomy, names, structure
 from mocaption.motion.rigs.completion import SPINE_HEIGHTS
 from mocaption.motion.rigs.layouts import UNUSED, Layout
-from mocaption.motion.rigs.rig import LIMB_JOINTS, SIDES, JointMap, Rig, typical, unit
+from mocaption.motion.rigs.rig import ARM, LEG, LIMB_JOINTS, SIDES, JointMap, Rig, typical, unit
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def match_rig(rig: Rig, given: tuple[tuple[str, str], ...]) -> Match:
     named = names.named_joints(rig, set(body) - set(chosen.values())) | chosen
     joints, sides_known = named, True
     method = "joint map" if chosen.keys() >= set(LIMB_JOINTS) else "names"
-    if fault := anatomy.fault(rig.poses, named):
+    if fault := anatomy.fault(rig.poses, named) or _misordered(rig, named):
         limbs, sides_known = structure.find_limbs(rig, body)
         central = {role: joint for role, joint in named.items() if not role.startswith(SIDES)}
         joints, method = central | limbs | chosen, "hierarchy"
@@ -46,7 +46,9 @@ def match_rig(rig: Rig, given: tuple[tuple[str, str], ...]) -> Match:
     leg = anatomy.leg_length(rig.poses, joints)
     joints = _with_pelvis(rig, joints, leg)
     joints = _extremities(rig, joints, leg) | _neck_and_head(rig, joints, leg) | joints | chosen
-    return Match(names.named_fingers(rig, body) | _spine(rig, body, joints) | joints, method, sides_known)
+    hands = [joint for side in SIDES for joint in rig.subtree(joints[f"{side}_wrist"])[1:]]
+    fingers = names.named_fingers(rig, hands) or names.named_fingers(rig, body)
+    return Match(fingers | _spine(rig, body, joints) | joints, method, sides_known)
 
 
 def _chosen(rig: Rig, given: tuple[tuple[str, str], ...]) -> JointMap:
@@ -58,21 +60,34 @@ def _chosen(rig: Rig, given: tuple[tuple[str, str], ...]) -> JointMap:
 def _one_body(rig: Rig, chosen: JointMap) -> list[int]:
     """The joints to search. Where there are several people, the user's pelvis says which."""
     everything = list(range(len(rig.names)))
-    knees = next(iter(names.candidates(rig, everything, "left", names.ALIASES["paired"]["knee"])), [])
-    size = typical(np.ptp(rig.poses, axis=1).max(axis=1))
-    rivals = [
-        knee
-        for knee in knees[1:]
-        if rig.fork(knees[0], knee) != knees[0] and rig.distance(knees[0], knee) > 0.02 * size
-    ]
-    if not rivals or chosen.keys() >= set(LIMB_JOINTS):
+    knees, ankles = (_namesakes(rig, part) for part in ("knee", "ankle"))
+    if not (knees and ankles) or chosen.keys() >= set(LIMB_JOINTS):
         return everything
     if "pelvis" not in chosen:
         raise MocaptionError(
-            f"there are several bodies (with knees {rig.names[knees[0]]!r} and {rig.names[rivals[0]]!r}); "
+            f"there are several bodies (with knees {rig.names[knees[0]]!r} and {rig.names[knees[1]]!r}); "
             'choose one by giving its "pelvis" in --joint-map'
         )
     return rig.subtree(chosen["pelvis"])
+
+
+def _namesakes(rig: Rig, part: str) -> tuple[int, ...]:
+    """Two joints that could each be the left one of these, and that are neither together nor in one chain."""
+    groups = names.candidates(rig, range(len(rig.names)), "left", names.ALIASES["paired"][part])
+    size = typical(np.ptp(rig.poses, axis=1).max(axis=1))
+    for other in groups[0][1:] if groups else ():
+        first = groups[0][0]
+        if rig.fork(first, other) != first and rig.distance(first, other) > 0.02 * size:
+            return first, other
+    return ()
+
+
+def _misordered(rig: Rig, joints: JointMap) -> str | None:
+    for side in SIDES:
+        for upper, lower in (*pairwise(LEG), *pairwise(ARM)):
+            if joints[f"{side}_{lower}"] in rig.lineage(joints[f"{side}_{upper}"]):
+                return f"{side}_{upper} hangs from {side}_{lower}"
+    return None
 
 
 def _between(rig: Rig, joints: JointMap, part: str) -> np.ndarray:
@@ -120,7 +135,7 @@ def _neck_and_head(rig: Rig, joints: JointMap, leg: float) -> JointMap:
         return {}
     neck = joints.get("neck", min(line[:-1], key=lambda joint: abs(heights[joint] - 0.07)))
     heads = [joint for joint in line if joint > neck] or [top]
-    return {"neck": neck, "head": min(heads, key=lambda joint: abs(heights[joint] - 0.2))}
+    return {"neck": neck, "head": min(heads, key=lambda joint: abs(heights[joint] - 0.17))}
 
 
 def _spine(rig: Rig, body: list[int], joints: JointMap) -> JointMap:

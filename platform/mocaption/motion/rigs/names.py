@@ -5,7 +5,7 @@ import tomllib
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib.resources import files
 
 from mocaption.motion.rigs.rig import SIDES, JointMap, Rig
@@ -23,26 +23,26 @@ class Name:
     words: tuple[str, ...]  # without the side, numbers and filler
     numbers: tuple[str, ...]
 
-    @property
+    @cached_property
     def is_helper(self) -> bool:
         return any(word in ALIASES["helpers"] for word in self.phrases)
 
-    @property
+    @cached_property
     def is_animal(self) -> bool:
         return any(word in ALIASES["animal"] for word in self.phrases)
 
-    @property
+    @cached_property
     def phrases(self) -> list[str]:
         return [*self.words, *map("".join, zip(self.words, self.words[1:], strict=False))]
 
-    @property
+    @cached_property
     def part(self) -> tuple[int, str]:
         """How many leading words go unexplained, and the longest alias that ends the name, if any."""
         endings = ((skipped, "".join(self.words[skipped:])) for skipped in range(len(self.words)))
         return next((ending for ending in endings if ending[1] in _PARTS), (0, ""))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16_384)
 def parse(name: str) -> Name:
     bare = re.split(r"[:|]", unicodedata.normalize("NFKC", name))[-1][-200:]
     tokens = [word for token in _WORD.findall(bare) for word in _unglued(token.lower())]
@@ -99,6 +99,9 @@ def named_fingers(rig: Rig, joints: Collection[int]) -> JointMap:
             chains.setdefault(f"{name.side}_{knuckle[0]}", []).append((order, joint))
     found: JointMap = {}
     for finger, members in chains.items():
+        # A control rig has several copies of each finger. The one with the plainest names is taken.
+        fewest = min(len(parse(rig.names[joint]).words) for _, joint in members)
+        members = [member for member in members if len(parse(rig.names[member[1]]).words) == fewest]
         (_, first_number), _ = min(members)
         chain = [joint for _, joint in sorted(members)]
         if first_number == 0 and len(chain) > 3:  # numbered from a bone in the palm

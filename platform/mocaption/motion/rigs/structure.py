@@ -63,16 +63,18 @@ def _matching_limbs(rig: Rig, joints: list[int]) -> list[tuple[int, _Limb, _Limb
     pairs = []
     for fork in joints:
         branches = sorted(rig.children[fork], key=lambda child: -reach[child])[:MAX_BRANCHES]
-        for both in combinations(branches, 2):
-            if _alike(*reach[list(both)]):
-                first, second = (_limb(rig, _longest_chain(rig, top, reach)) for top in both)
-                if first and second and _alike(first.length, second.length):
-                    pairs.append((fork, first, second))
+        limbs = [
+            limb
+            for top in branches
+            if len(branches) > 1 and (limb := _limb(rig, _longest_chain(rig, top, reach)))
+        ]
+        pairs += [(fork, one, other) for one, other in combinations(limbs, 2) if _alike(one, other, reach)]
     return pairs
 
 
-def _alike(first: float, second: float) -> bool:
-    return abs(first - second) < 0.1 * max(first, second)
+def _alike(one: _Limb, other: _Limb, reach: np.ndarray) -> bool:
+    sizes = np.array([(limb.length, reach[limb.joints[1]]) for limb in (one, other)])
+    return bool((np.ptp(sizes, axis=0) < np.array([0.08, 0.25]) * sizes.max(axis=0)).all())
 
 
 def _longest_chain(rig: Rig, top: int, reach: np.ndarray) -> list[int]:
