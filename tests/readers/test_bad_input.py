@@ -76,6 +76,7 @@ BAD = [
     ("a.gltf", gltf_with(lambda document: document["nodes"][21]["children"].append(0)), "loop"),
     ("a.gltf", gltf_with(lambda document: document["accessors"][0].update(count=10**9)), "limit"),
     ("a.gltf", gltf_with(lambda document: document.pop("animations")), "no animation"),
+    ("a.csv", GOOD["a.csv"] + b"5000" + b",1" * 66, "jumps far ahead at data row 16"),
     ("a.c3d", b"markers", "not a kind of motion file"),
 ]
 

@@ -89,7 +89,8 @@ RIGS = {
         "J_Bip_{side}_{part}",
         "J_Bip_C_{part}",
         "L R",
-        "Hips Spine Chest UpperChest Neck Head UpperLeg LowerLeg Foot ToeBase Shoulder UpperArm LowerArm Hand",
+        "Hips Spine Chest UpperChest Neck Head UpperLeg LowerLeg Foot ToeBase "
+        "Shoulder UpperArm LowerArm Hand",
     ),
     "xsens": (
         "{side}{part}",
@@ -246,7 +247,7 @@ def test_a_rig_that_is_not_humanoid_is_refused(body):
         read("a.bvh", bodies.bvh(body))
 
 
-@pytest.mark.parametrize("pattern", ["accad/*B09*", "bandai-namco/*wave-left-hand_normal*", "cmu/11_01.bvh"])
+@pytest.mark.parametrize("pattern", ["accad/*B09*", "bandai-namco/*wave-left-hand_normal*", "cmu/10_03.bvh"])
 def test_real_rigs_are_found_without_their_names(real_data, tmp_path, pattern):
     (file,) = (real_data / "files").glob(pattern)
     lines = file.read_text().splitlines()

@@ -6,6 +6,7 @@ from mocaption.errors import MocaptionError
 from mocaption.motion.readers.options import ReadOptions
 from mocaption.motion.readers.recording import check_size, rate_of
 
+MAX_ABSENT_FRAMES = 50_000
 SECONDS_PER_UNIT = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "ns": 1e-9}
 
 
@@ -32,6 +33,8 @@ def on_grid(
     usual_step = np.percentile(steps, 50, method="lower")
     frames = np.concatenate([[0], np.cumsum(np.maximum(np.rint(steps / usual_step), 1))])
     check_size(frames[-1] + 1, positions.shape[1], options)
+    if frames[-1] > len(frames) + MAX_ABSENT_FRAMES:
+        raise MocaptionError(f"the frame or time jumps far ahead at data row {order[steps.argmax() + 1] + 1}")
     grid = np.full((int(frames[-1]) + 1, *positions.shape[1:]), np.nan, np.float32)
     grid[frames.astype(int)] = positions
     if times is None:

@@ -103,6 +103,8 @@ def _limb(rig: Rig, chain: list[int]) -> _Limb | None:
 
 def _is_bone(rig: Rig, chain: list[int]) -> bool:
     """Whether the joints keep their distance and stay in line, as twist joints along a bone do."""
+    if any(len(rig.children[joint]) > 2 for joint in chain[1:-1]):  # a hand, even if it never bends
+        return False
     span = rig.distances(chain[0], chain[-1])
     along = np.linalg.norm(np.diff(rig.poses[:, chain], axis=1), axis=-1).sum(axis=1)
-    return bool(np.all(along <= 1.005 * span) and span.std() <= 0.1 * span.mean())
+    return bool(np.all(along <= 1.001 * span) and span.std() <= 0.1 * span.mean())
