@@ -12,7 +12,6 @@ from deepspeed import utils as zero
 from torch import Tensor
 
 from mocaption.config import Precision, TrainConfig
-from mocaption.training.objective import Batch, Objective
 
 ADAM_MOMENTS = ("exp_avg", "exp_avg_sq")
 # In elements. DeepSpeed's default reserves 2 GB for each, whatever the model's size.
@@ -42,7 +41,7 @@ class Engine:
     generated a longer text than another. There `model` is an unsharded copy, which `gather` updates.
     """
 
-    def __init__(self, objective: Objective, config: TrainConfig) -> None:
+    def __init__(self, objective: Any, config: TrainConfig) -> None:
         # DeepSpeed would spend a minute compiling this on first use, and need a C++ compiler for it.
         deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
         self._stage = config.zero_stage
@@ -61,7 +60,7 @@ class Engine:
         )
         self.model.eval()
 
-    def step(self, micro_batches: Sequence[Batch], learning_rate: float) -> dict[str, float]:
+    def step(self, micro_batches: Sequence[object], learning_rate: float) -> dict[str, float]:
         """One update. Returns this worker's mean losses."""
         for group in self._adam.param_groups:
             group["lr"] = learning_rate
@@ -99,7 +98,7 @@ class Engine:
                     moments[f"{moment}/{name}"] = whole.cpu().clone()
         return moments
 
-    def restore(self, moments: Mapping[str, Tensor], steps: int, micro_batches: Sequence[Batch]) -> None:
+    def restore(self, moments: Mapping[str, Tensor], steps: int, micro_batches: Sequence[object]) -> None:
         """Take up Adam's state after `steps` updates."""
         self.step(micro_batches, learning_rate=0.0)  # moves no weight, but makes Adam allocate its state
         for name, parameter in self._trained.items():

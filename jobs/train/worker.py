@@ -10,17 +10,17 @@ import torch
 from torch import distributed
 
 from mocaption import stages
-from mocaption.config import Config, Query
+from mocaption.config import Config, Method
 from mocaption.errors import MocaptionError
 from mocaption.evaluation import score_captions
 from mocaption.models.folder import save_model
-from mocaption.models.hicam2t import HiCAM2T
+from mocaption.models.model import CaptionModel
 from mocaption.training.bank import CaptionBank
-from mocaption.training.batches import make_batches
 from mocaption.training.corpus import Corpus, Sample
 from mocaption.training.examples import Example
 from mocaption.training.objective import Objective
 from mocaption.training.schedule import Schedule
+from mocaption.training.synchronous import SynchronousObjective
 
 from .checkpoint import Checkpoint
 from .data import worker_batches
@@ -38,14 +38,16 @@ class Worker:
         self.schedule = Schedule(len(corpus.train), config.train, config.seed)
 
         torch.manual_seed(config.seed)
-        model = HiCAM2T(config.model, corpus.texts())
+        model = CaptionModel(config.model, corpus.texts())
         model.motion_encoder.set_statistics(*corpus.statistics())
         checkpoint = Checkpoint.load(self.folder.checkpoint)
         if checkpoint:
             model.load_state_dict(checkpoint.weights, strict=False)
         self.history = checkpoint.history if checkpoint else []
         self._saved_moments = checkpoint.moments if checkpoint else None
-        self.engine = Engine(Objective(model.to(device), config.loss), config.train)
+        kind = SynchronousObjective if config.model.method is Method.sync else Objective
+        self.objective = kind(model.to(device), config.loss)
+        self.engine = Engine(self.objective, config.train)
         self.model = self.engine.model
         self.bank = CaptionBank(corpus.train, self.model.text_encoder)
 
@@ -75,10 +77,9 @@ class Worker:
         self._save()
 
     def _step(self, step: int, examples: list[Example]) -> dict[str, float]:
-        parts = self.config.train.accumulation
-        if self.config.model.query is Query.generated:
+        if self.config.model.writes_query:
             self.engine.gather()
-        batches = make_batches(examples, self.model, self.bank, self.config.loss, parts)
+        batches = self.objective.batches(examples, self.model, self.bank, self.config.train.accumulation)
         if self._saved_moments:
             self.engine.restore(self._saved_moments, step, batches)
             self._saved_moments = None

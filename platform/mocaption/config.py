@@ -26,6 +26,7 @@ class Method(StrEnum):
     complete = auto()
     top1 = auto()  # the best retrieved caption is the answer
     base = auto()  # motion straight to caption
+    sync = auto()  # the Synchronous Transformer
 
 
 class Query(StrEnum):
@@ -70,6 +71,8 @@ class TransformerConfig:
     width: int = _within(128, 8)
     layers: int = _within(2, 1)
     heads: int = _within(4, 1)
+    expansion: int = _within(4, 1)
+    window: int | None = _within(None, 0)
     dropout: float = _within(0.1, 0, 0.9)
     frozen: bool = False
 
@@ -84,7 +87,6 @@ class DecoderConfig(TransformerConfig):
     pretrained: str | None = None
     reads_query: bool = True
     beams: int = _within(4, 1, 32)
-    length_penalty: float = 1.0
 
 
 @dataclass
@@ -103,12 +105,22 @@ class ModelConfig:
     decoder: DecoderConfig = field(default_factory=DecoderConfig)
     text_encoder: TextEncoderConfig = field(default_factory=TextEncoderConfig)
 
+    @property
+    def retrieves(self) -> bool:
+        return self.method in (Method.complete, Method.top1)
+
+    @property
+    def writes_query(self) -> bool:
+        return self.retrieves and self.query is Query.generated
+
 
 @dataclass
 class LossConfig:
     low_level: float = _within(1.0, 0)
     contrastive: float = _within(1.0, 0)
     caption: float = _within(1.0, 0)
+    start: float = _within(0.1, 0)
+    order: float = _within(1000.0, 0)
     margin: float = _within(0.5, 0, 1)
     label_smoothing: float = _within(0.1, 0, 0.9)
     extra_candidates: int = _within(8, 0)
@@ -216,7 +228,11 @@ def _contradictions(config: Config) -> Iterator[str]:
             f"train.workers x train.accumulation ({train.workers} x {train.accumulation})"
         )
     for name, part in (("motion_encoder", model.motion_encoder), ("decoder", model.decoder)):
-        if part.heads and part.width % (2 * part.heads):
+        if part.width % (2 * part.heads):
             yield f"model.{name}.width ({part.width}) must be a multiple of twice its heads ({part.heads})"
-    if model.query is Query.generated and model.method is not Method.base and not config.loss.low_level:
+    if model.method is Method.sync and model.decoder.pretrained:
+        yield "model.method=sync has a decoder of its own, so model.decoder.pretrained must be null"
+    if model.method is not Method.sync and model.decoder.window is not None:
+        yield "model.decoder.window belongs to model.method=sync"
+    if model.writes_query and not config.loss.low_level:
         yield "model.query=generated needs loss.low_level above 0, or the decoder never learns to write it"

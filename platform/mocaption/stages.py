@@ -55,7 +55,7 @@ class Work:
 
 def writes_query(config: ModelConfig) -> bool:
     """Whether `describe` has anything to do for this model."""
-    return config.query is Query.generated and config.method is not Method.base
+    return config.writes_query
 
 
 def prepare(id: str, motion: Motion, config: ModelConfig) -> Work:
@@ -80,7 +80,7 @@ def describe(batch: Sequence[Work], model: Model) -> list[Work]:
 
 
 def retrieve(batch: Sequence[Work], model: Model, database: Database) -> list[Work]:
-    if model.config.method is Method.base:
+    if not model.config.retrieves:
         return list(batch)
     found = database.search([str(work.low_level) for work in batch], model.config.k)
     return [
@@ -94,13 +94,11 @@ def caption(batch: Sequence[Work], model: Model) -> list[Result]:
     if method is Method.top1:
         best = [work.retrieved[0] if work.retrieved else Retrieved("", 0.0, "") for work in batch]
         return [_result(work, top.caption, max(top.score, 0)) for work, top in zip(batch, best, strict=True)]
-    prompts = [
-        model.decoder.prompt(
-            None if method is Method.base else work.low_level, [found.caption for found in work.retrieved]
-        )
-        for work in batch
-    ]
-    written = model.decoder.caption(_motion_tokens(batch), prompts)
+    written = model.decoder.caption(
+        _motion_tokens(batch),
+        [w.low_level if model.config.retrieves else None for w in batch],
+        [[f.caption for f in w.retrieved] for w in batch],
+    )
     return [_result(work, w.text, w.probability) for work, w in zip(batch, written, strict=True)]
 
 

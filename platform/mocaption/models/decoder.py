@@ -5,19 +5,30 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from tokenizers import Tokenizer
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModelForCausalLM, GenerationConfig, GPTNeoXConfig
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    GenerationConfig,
+    GPTNeoXConfig,
+    NoRepeatNGramLogitsProcessor,
+)
 
 from mocaption.config import DecoderConfig
 from mocaption.errors import MocaptionError
-from mocaption.models.pretrained import fetch
-from mocaption.models.vocabulary import END, Loans, Vocabulary
+from mocaption.models.pretrained import fetch, without_progress_bars
+from mocaption.models.vocabulary import (
+    END,
+    MAX_CAPTION_TOKENS,
+    MAX_LOW_LEVEL_TOKENS,
+    Loans,
+    Vocabulary,
+    Written,
+)
 
 # Markers have negative ids and embeddings of their own, so a pretrained vocabulary is never resized.
 DESCRIBE, RETRIEVED, CAPTION = MARKERS = -1, -2, -3
-MAX_LOW_LEVEL_TOKENS = 128
-MAX_CAPTION_TOKENS = 64
+NEVER_REPEATED_TOKENS = 4  # a caption holds no run of this many twice
 
 
 @dataclass(frozen=True)
@@ -26,12 +37,6 @@ class Prompt:
 
     tokens: list[int]
     loans: Loans = field(default_factory=Loans)
-
-
-@dataclass(frozen=True)
-class Written:
-    text: str
-    probability: float  # the geometric mean over its tokens
 
 
 class TextDecoder(nn.Module):
@@ -52,13 +57,18 @@ class TextDecoder(nn.Module):
             folder = fetch(config.pretrained)
             if not (folder / "tokenizer.json").exists():
                 raise MocaptionError(f"{config.pretrained}: a decoder needs a tokenizer.json")
-            pretrained = AutoModelForCausalLM.from_pretrained(folder, use_safetensors=True, dtype="float32")
-            return cls(pretrained, Vocabulary(Tokenizer.from_file(str(folder / "tokenizer.json"))), config)
+            with without_progress_bars():
+                pretrained = AutoModelForCausalLM.from_pretrained(
+                    folder, use_safetensors=True, dtype="float32"
+                )
+            return cls(
+                pretrained, Vocabulary.from_json((folder / "tokenizer.json").read_text("utf-8")), config
+            )
         vocabulary = Vocabulary.from_texts(texts)
         architecture = GPTNeoXConfig(
             vocab_size=vocabulary.tokenizer.get_vocab_size(),
             hidden_size=config.width,
-            intermediate_size=4 * config.width,
+            intermediate_size=config.expansion * config.width,
             num_hidden_layers=config.layers,
             num_attention_heads=config.heads,
             hidden_dropout=config.dropout,
@@ -71,13 +81,13 @@ class TextDecoder(nn.Module):
 
     @classmethod
     def from_architecture(
-        cls, architecture: dict[str, Any], tokenizer: str, config: DecoderConfig
+        cls, architecture: dict[str, Any], vocabulary: Vocabulary, config: DecoderConfig
     ) -> "TextDecoder":
         """A decoder that awaits its saved weights."""
         model = AutoModelForCausalLM.from_config(
             AutoConfig.for_model(**architecture), trust_remote_code=False
         )
-        return cls(model, Vocabulary(Tokenizer.from_str(tokenizer)), config)
+        return cls(model, vocabulary, config)
 
     def low_level_tokens(self, text: str) -> list[int]:
         return [DESCRIBE, *self.vocabulary.encode(text)[:MAX_LOW_LEVEL_TOKENS]]
@@ -110,51 +120,61 @@ class TextDecoder(nn.Module):
     def describe(self, motions: Sequence[Tensor]) -> list[str]:
         """The first pass."""
         prompts = [Prompt([])] * len(motions)
-        return [w.text for w in self._write(motions, prompts, DESCRIBE, max_new_tokens=MAX_LOW_LEVEL_TOKENS)]
+        output = self._generate(motions, prompts, DESCRIBE, [], max_new_tokens=MAX_LOW_LEVEL_TOKENS)
+        return [self.vocabulary.decode(self._until_end(row), Loans()) for row in output.sequences]
 
-    def caption(self, motions: Sequence[Tensor], prompts: Sequence[Prompt]) -> list[Written]:
+    def caption(
+        self, motions: Sequence[Tensor], queries: Sequence[str | None], retrieved: Sequence[Sequence[str]]
+    ) -> list[Written]:
         """The second pass."""
-        search = {"num_beams": self.config.beams, "length_penalty": self.config.length_penalty}
-        return self._write(
+        prompts = [self.prompt(*each) for each in zip(queries, retrieved, strict=True)]
+        output = self._generate(
             motions,
             prompts,
             CAPTION,
+            [NoRepeatNGramLogitsProcessor(NEVER_REPEATED_TOKENS)],
             max_new_tokens=MAX_CAPTION_TOKENS,
-            no_repeat_ngram_size=4,
-            **(search if self.config.beams > 1 else {}),
+            num_beams=self.config.beams,
+            output_scores=True,
         )
+        beams = output.get("beam_indices")
+        scores = self.language_model.compute_transition_scores(
+            output.sequences, output.scores, beams, normalize_logits=beams is None
+        )
+        written = []
+        for row, row_scores, prompt in zip(output.sequences, scores, prompts, strict=True):
+            tokens = self._until_end(row)
+            probability = row_scores[: len(tokens) + 1].mean().exp().item()
+            written.append(Written(self.vocabulary.decode(tokens, prompt.loans), probability))
+        return written
 
     @torch.no_grad()
-    def _write(
-        self, motions: Sequence[Tensor], prompts: Sequence[Prompt], marker: int, **search: Any
-    ) -> list[Written]:
+    def _generate(
+        self,
+        motions: Sequence[Tensor],
+        prompts: Sequence[Prompt],
+        marker: int,
+        rules: list[Any],
+        **search: Any,
+    ) -> Any:
         device = self.markers.weight.device
         rows = [
             torch.cat([motion.to(device), self.embed(torch.tensor([*prompt.tokens, marker], device=device))])
             for motion, prompt in zip(motions, prompts, strict=True)
         ]
         guard = _Guard([self.vocabulary.unwritable(prompt.loans) for prompt in prompts], self)
-        output = self.language_model.generate(
+        return self.language_model.generate(
             inputs_embeds=_pad_left(rows),
             attention_mask=_pad_left([torch.ones(len(row), dtype=torch.long, device=device) for row in rows]),
-            logits_processor=[guard],
+            logits_processor=[guard, *rules],
             min_new_tokens=1,
             return_dict_in_generate=True,
-            output_scores=marker == CAPTION,
             **search,
         )
-        scores = torch.zeros_like(output.sequences, dtype=torch.float)
-        if marker == CAPTION:
-            beams = output.get("beam_indices")
-            scores = self.language_model.compute_transition_scores(
-                output.sequences, output.scores, beams, normalize_logits=beams is None
-            )
-        written = []
-        for tokens, token_scores, prompt in zip(output.sequences.tolist(), scores, prompts, strict=True):
-            length = [*tokens, self.end].index(self.end)
-            text = self.vocabulary.decode(tokens[:length], prompt.loans)
-            written.append(Written(text, token_scores[: length + 1].mean().exp().item()))
-        return written
+
+    def _until_end(self, row: Tensor) -> list[int]:
+        tokens = [*row.tolist(), self.end]
+        return tokens[: tokens.index(self.end)]
 
 
 class _Guard:

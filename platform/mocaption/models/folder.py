@@ -17,16 +17,18 @@ import numpy as np
 import safetensors.numpy
 
 from mocaption import storage
-from mocaption.config import ModelConfig, Tuned, as_plain, build
+from mocaption.config import Method, ModelConfig, Tuned, as_plain, build
 from mocaption.database.entries import Entry, tidy
 from mocaption.errors import MocaptionError
+from mocaption.models.pretrained import fetch, without_progress_bars
 
 if TYPE_CHECKING:
     from torch import nn
 
     from mocaption.models.decoder import TextDecoder
-    from mocaption.models.hicam2t import HiCAM2T
+    from mocaption.models.model import CaptionModel
     from mocaption.models.motion_encoder import MotionEncoder
+    from mocaption.models.synchronous import SynchronousDecoder
     from mocaption.models.text_encoder import TextEncoder
 
 FORMAT = 1
@@ -67,19 +69,22 @@ class ModelFolder:
         return self._with_weights(network, "motion_encoder.safetensors")
 
     @cached_property
-    def decoder(self) -> "TextDecoder":
+    def decoder(self) -> "TextDecoder | SynchronousDecoder":
         from mocaption.models.decoder import TextDecoder
+        from mocaption.models.synchronous import SynchronousDecoder
+        from mocaption.models.vocabulary import Vocabulary
 
-        architecture, tokenizer = (
-            json.loads(self._read("decoder.json")),
-            self._read("tokenizer.json").decode(),
-        )
-        network = TextDecoder.from_architecture(architecture, tokenizer, self.config.decoder)
+        vocabulary = Vocabulary.from_json(self._read("tokenizer.json").decode())
+        network: TextDecoder | SynchronousDecoder
+        if self.config.method is Method.sync:
+            network = SynchronousDecoder(vocabulary, self.config.decoder)
+        else:
+            architecture = json.loads(self._read("decoder.json"))
+            network = TextDecoder.from_architecture(architecture, vocabulary, self.config.decoder)
         return self._with_weights(network, "decoder.safetensors")
 
     @cached_property
     def text_encoder(self) -> "TextEncoder":
-        from mocaption.models.pretrained import fetch
         from mocaption.models.text_encoder import TextEncoder
 
         config = self.config.text_encoder
@@ -149,7 +154,7 @@ def weights_of(network: "nn.Module") -> dict[str, Any]:
 
 def save_model(
     location: str,
-    model: "HiCAM2T",
+    model: "CaptionModel",
     entries: Sequence[Entry],
     vectors: Mapping[str, np.ndarray],
     training: Mapping[str, Any],
@@ -183,7 +188,7 @@ def save_model(
             storage.remove(storage.join(location, name))
 
 
-def _network_files(model: "HiCAM2T") -> dict[str, bytes]:
+def _network_files(model: "CaptionModel") -> dict[str, bytes]:
     import safetensors.torch
 
     def weights(network: "nn.Module") -> bytes:
@@ -194,12 +199,13 @@ def _network_files(model: "HiCAM2T") -> dict[str, bytes]:
     files = {
         "motion_encoder.safetensors": weights(model.motion_encoder),
         "decoder.safetensors": weights(model.decoder),
-        "decoder.json": model.decoder.language_model.config.to_json_string().encode(),
         "tokenizer.json": model.decoder.vocabulary.tokenizer.to_str().encode(),
     }
+    if model.config.method is not Method.sync:
+        files["decoder.json"] = model.decoder.language_model.config.to_json_string().encode()
     if model.config.text_encoder.tuned is not Tuned.all:
         return files | {"text_encoder.safetensors": weights(model.text_encoder)}
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, without_progress_bars():
         model.text_encoder.sentences.save(scratch, create_model_card=False)
         saved = [name for name in storage.list_files(scratch) if name.endswith(SAFE_SUFFIXES)]
         return files | {SENTENCES + name: Path(scratch, name).read_bytes() for name in saved}

@@ -8,30 +8,20 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mocaption.config import FeatureConfig, MotionEncoderConfig
+from mocaption.models.blocks import Attention, feed_forward
 from mocaption.motion.features import channel_count
 
 # In standard deviations. A tracking glitch or a cartwheel's heading flip must not swamp its patch.
 FEATURE_LIMIT = 8.0
 
 
-class Block(nn.Module):
-    def __init__(self, width: int, heads: int, dropout: float) -> None:
+class Layer(nn.Module):
+    def __init__(self, config: MotionEncoderConfig) -> None:
         super().__init__()
-        self.heads = heads
-        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
-        self.merge = nn.Sequential(nn.Linear(width, width), nn.Dropout(dropout))
-        self.feed_forward = nn.Sequential(
-            nn.LayerNorm(width),
-            nn.Linear(width, 4 * width),
-            nn.GELU(),
-            nn.Linear(4 * width, width),
-            nn.Dropout(dropout),
-        )
+        self.attention, self.feed_forward = Attention(config), feed_forward(config)
 
     def forward(self, tokens: Tensor, visible: Tensor) -> Tensor:
-        query, key, value = self.project(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(query, key, value, visible)
-        tokens = tokens + self.merge(attended.transpose(1, 2).flatten(2))
+        tokens = tokens + self.attention(tokens, visible)
         return tokens + self.feed_forward(tokens)
 
 
@@ -43,15 +33,14 @@ class MotionEncoder(nn.Module):
         super().__init__()
         channels = channel_count(features.fingers)
         self.patch_channels = min(config.patch_channels or channels, channels)
+        self.window = config.window
         self.bands = -(-channels // self.patch_channels)
         self.register_buffer("mean", torch.zeros(channels))
         self.register_buffer("deviation", torch.ones(channels))
         self.embed = nn.Linear(features.patch_frames * self.patch_channels, config.width)
         self.positions = nn.Parameter(0.02 * torch.randn(features.max_patches * self.bands, config.width))
         self.dropout = nn.Dropout(config.dropout)
-        self.blocks = nn.ModuleList(
-            Block(config.width, config.heads, config.dropout) for _ in range(config.layers)
-        )
+        self.layers = nn.ModuleList(Layer(config) for _ in range(config.layers))
         self.output = nn.Sequential(nn.LayerNorm(config.width), nn.Linear(config.width, output_width))
 
     def set_statistics(self, mean: np.ndarray, deviation: np.ndarray) -> None:
@@ -72,8 +61,13 @@ class MotionEncoder(nn.Module):
         counts = torch.tensor([self.token_count(patches) for patches in motions], device=device)
         real = torch.arange(cells.shape[1], device=device) < counts[:, None]
         tokens = self.dropout(self.embed(cells) + self.positions[: cells.shape[1]])
-        for block in self.blocks:
-            tokens = block(tokens, real[:, None, None])
+        visible = real[:, None, None]
+        if self.window is not None:
+            times = torch.arange(cells.shape[1], device=device) // self.bands
+            # Padding sees everything, as a row that saw nothing would have no softmax.
+            visible = visible & (((times[:, None] - times).abs() <= self.window) | ~real[:, None, :, None])
+        for layer in self.layers:
+            tokens = layer(tokens, visible)
         return self.output(tokens[real])
 
     def each(self, motions: Sequence[np.ndarray]) -> list[Tensor]:

@@ -1,8 +1,8 @@
 """Pretrained models, from a folder or the Hugging Face hub."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-
-from huggingface_hub import snapshot_download
 
 from mocaption.errors import MocaptionError
 
@@ -12,6 +12,8 @@ FILE_PATTERNS = ["*.json", "*.txt", "*.model", "*.safetensors"]
 
 def fetch(name: str) -> Path:
     """The model's folder on this machine. A model that is already here costs no request."""
+    from huggingface_hub import snapshot_download
+
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
     try:
@@ -27,3 +29,17 @@ def fetch(name: str) -> Path:
         raise MocaptionError(
             f"{name} is no folder, and could not be fetched from the hub: {cause}"
         ) from error
+
+
+@contextmanager
+def without_progress_bars() -> Iterator[None]:
+    """transformers draws a bar for every load and save, however brief."""
+    from transformers.utils import logging
+
+    shown = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if shown:
+            logging.enable_progress_bar()

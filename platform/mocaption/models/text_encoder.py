@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mocaption.config import Tuned
+from mocaption.models.pretrained import without_progress_bars
 
 CACHED_TEXTS = 50_000
 BATCH_TEXTS = 16
@@ -48,7 +49,9 @@ class TextEncoder(nn.Module):
 
     def __init__(self, folder: Path, tuned: Tuned) -> None:
         super().__init__()
-        model = SentenceTransformer(str(folder), device="cpu", model_kwargs={"use_safetensors": True}).float()
+        with without_progress_bars():
+            model = SentenceTransformer(str(folder), device="cpu", model_kwargs={"use_safetensors": True})
+        model.float()
         self.dimension: int = model.get_embedding_dimension()
         self.sentences: Any = model if tuned is Tuned.all else FrozenSentences(model)
         self.register_buffer("anchor", torch.empty(0), persistent=False)  # follows the module's device

@@ -9,12 +9,20 @@ and has no slots.
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 WORD = r"\w+(?:['-]\w+)*|[^\w\s]"
 END, UNKNOWN = "<end>", "<unknown>"
 SLOTS = [f"<slot{number}>" for number in range(8)]
+MAX_LOW_LEVEL_TOKENS = 128
+MAX_CAPTION_TOKENS = 64
+
+
+class Written(NamedTuple):
+    text: str
+    probability: float  # the geometric mean over its tokens
 
 
 def tidy(text: str) -> str:
@@ -50,6 +58,10 @@ class Vocabulary:
         tokenizer.normalizer = normalizers.Lowercase()
         tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(WORD), "removed", invert=True)
         return cls(tokenizer)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Vocabulary":
+        return cls(Tokenizer.from_str(text))
 
     def lend(self, text: str, loans: Loans) -> None:
         """Give a slot to each new word of a retrieved caption, while slots last."""

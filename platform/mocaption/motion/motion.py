@@ -74,4 +74,4 @@ class Motion:
     def mirrored(self) -> "Motion":
         """The same movement with left and right exchanged."""
         swapped = self.positions[:, MIRRORED[: len(self.joints)]]
-        return replace(self, positions=swapped * np.float32([-1, 1, 1]))
+        return replace(self, positions=swapped * np.array([-1, 1, 1], np.float32))

@@ -1,19 +1,19 @@
 """The part of a step that has no gradient: write the query, retrieve, and lay out the decoder's rows."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 import numpy as np
 import torch
 
-from mocaption.config import LossConfig, Method
+from mocaption.config import LossConfig
 from mocaption.models.decoder import CAPTION
-from mocaption.models.hicam2t import HiCAM2T
+from mocaption.models.model import CaptionModel
 from mocaption.models.vocabulary import words_of
 from mocaption.training.bank import CaptionBank
 from mocaption.training.examples import Example
-from mocaption.training.objective import Batch, Triplet
-from mocaption.training.packing import Row, Text, lay_out, pack
+from mocaption.training.packing import Packed, Row, Text, lay_out, pack
 
 NEARLY_EQUAL = 0.9  # the share of matching words above which a text is no negative
 # A word that the caption doesn't use is forgotten less often than one that it does. So the decoder learns
@@ -38,9 +38,23 @@ COMMON_WORDS = frozenset(
 )
 
 
+@dataclass(frozen=True)
+class Triplet:
+    query: str
+    positive: np.ndarray
+    negative: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class Batch:
+    motions: list[np.ndarray]
+    packed: Packed
+    triplets: list[Triplet]  # none when the text encoder doesn't train
+
+
 @torch.no_grad()
 def make_batches(
-    examples: Sequence[Example], model: HiCAM2T, bank: CaptionBank, config: LossConfig, count: int = 1
+    examples: Sequence[Example], model: CaptionModel, bank: CaptionBank, config: LossConfig, count: int = 1
 ) -> list[Batch]:
     """`count` equal micro-batches, each of rows of like length so that little of it is padding.
 
@@ -61,12 +75,12 @@ def make_batches(
 
 def _retrieve(
     examples: Sequence[Example],
-    model: HiCAM2T,
+    model: CaptionModel,
     bank: CaptionBank,
     config: LossConfig,
     randoms: list[np.random.Generator],
 ) -> tuple[Sequence[str | None], list[list[str]]]:
-    if model.config.method is Method.base:
+    if not model.config.retrieves:
         return [None] * len(examples), [[] for _ in examples]
     queries = [example.query for example in examples if example.query is not None]
     queries = queries or model.decoder.describe(model.motion_encoder.each([e.patches for e in examples]))
@@ -84,7 +98,7 @@ def _row(
     query: str | None,
     retrieved: list[str],
     random: np.random.Generator,
-    model: HiCAM2T,
+    model: CaptionModel,
     config: LossConfig,
 ) -> Row:
     decoder = model.decoder

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mocaption.config import Config, DataConfig, Query
+from mocaption.config import Config, DataConfig
 from mocaption.models.inputs import motion_patches
 from mocaption.motion import Motion
 from mocaption.motion.description import describe
@@ -26,8 +26,8 @@ class Example:
 def make_example(sample: Sample, draw: Draw, config: Config) -> Example:
     random = np.random.default_rng(draw.seed)
     motion = _varied(sample.motion(), config.data, random)
-    measured_query = config.model.query is Query.measured
-    measured = describe(motion) if sample.measured or measured_query else ""
+    measured_query = not config.model.writes_query
+    measured = describe(motion) if config.model.retrieves and (sample.measured or measured_query) else ""
     chosen = random.permutation(len(sample.captions))[: config.data.captions_per_clip]
     return Example(
         sample=draw.sample,

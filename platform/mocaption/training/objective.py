@@ -1,6 +1,6 @@
 """The three losses. Each is a mean over clips, so the update doesn't depend on how a batch is shared out."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -8,30 +8,25 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mocaption.config import LossConfig
-from mocaption.models.hicam2t import HiCAM2T
+from mocaption.models.model import CaptionModel
+from mocaption.training.bank import CaptionBank
+from mocaption.training.batches import Batch, Triplet, make_batches
+from mocaption.training.examples import Example
 from mocaption.training.packing import FIRST_CAPTION, MOTION, NO_TARGET, Packed
 
 
-@dataclass(frozen=True)
-class Triplet:
-    query: str
-    positive: np.ndarray
-    negative: np.ndarray | None
-
-
-@dataclass(frozen=True)
-class Batch:
-    motions: list[np.ndarray]
-    packed: Packed
-    triplets: list[Triplet]  # none when the text encoder doesn't train
-
-
 class Objective(nn.Module):
-    def __init__(self, model: HiCAM2T, config: LossConfig) -> None:
+    def __init__(self, model: CaptionModel, config: LossConfig) -> None:
         super().__init__()
         self.model, self.config = model, config
         if not config.contrastive:
             model.text_encoder.requires_grad_(False)
+
+    def batches(
+        self, examples: Sequence[Example], model: CaptionModel, bank: CaptionBank, count: int
+    ) -> list[Batch]:
+        """A step's micro-batches. `model` is this one's, or an unsharded copy of it."""
+        return make_batches(examples, model, bank, self.config, count)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """L1 as `low_level`, L2 as `contrastive`, L3 as `caption`, and their weighted `total`."""
@@ -39,8 +34,7 @@ class Objective(nn.Module):
         if batch.triplets:
             queries = self.model.text_encoder([triplet.query for triplet in batch.triplets])
             losses["contrastive"] = contrastive_loss(queries, batch.triplets, self.config.margin)
-        weighted = [getattr(self.config, name) * loss for name, loss in losses.items()]
-        return losses | {"total": torch.stack(weighted).sum()}
+        return with_total(losses, self.config)
 
     def _language_losses(self, motions: list[np.ndarray], packed: Packed) -> dict[str, Tensor]:
         embeddings = self.model.decoder.embed(packed.tokens)
@@ -66,10 +60,17 @@ class Objective(nn.Module):
         }
 
 
+def with_total(losses: dict[str, Tensor], weights: LossConfig) -> dict[str, Tensor]:
+    weighted = [getattr(weights, name) * loss for name, loss in losses.items()]
+    return losses | {"total": torch.stack(weighted).sum()}
+
+
 def contrastive_loss(queries: Tensor, triplets: list[Triplet], margin: float) -> Tensor:
     """The paper's equation 6, with its hinge turned round so that it pushes the negative away."""
     positives = queries.new_tensor(np.stack([t.positive for t in triplets]))
-    negatives = queries.new_tensor(np.stack([0 * t.positive if t.negative is None else t.negative for t in triplets]))
+    negatives = queries.new_tensor(
+        np.stack([0 * t.positive if t.negative is None else t.negative for t in triplets])
+    )
     pull = 1 - (queries * positives).sum(dim=-1)
     push = ((queries * negatives).sum(dim=-1) - margin).clamp(min=0)
     return (pull + push).mean()
