@@ -96,6 +96,12 @@ class TextEncoderConfig:
 
 
 @dataclass
+class AlignerConfig:
+    width: int = _within(96, 8)
+    layers: int = _within(4, 1, 8)
+
+
+@dataclass
 class ModelConfig:
     method: Method = Method.complete
     query: Query = Query.measured
@@ -104,6 +110,7 @@ class ModelConfig:
     motion_encoder: MotionEncoderConfig = field(default_factory=MotionEncoderConfig)
     decoder: DecoderConfig = field(default_factory=DecoderConfig)
     text_encoder: TextEncoderConfig = field(default_factory=TextEncoderConfig)
+    aligner: AlignerConfig = field(default_factory=AlignerConfig)
 
     @property
     def retrieves(self) -> bool:
@@ -119,6 +126,7 @@ class LossConfig:
     low_level: float = _within(1.0, 0)
     contrastive: float = _within(1.0, 0)
     caption: float = _within(1.0, 0)
+    alignment: float = _within(1.0, 0)
     start: float = _within(0.1, 0)
     order: float = _within(1000.0, 0)
     margin: float = _within(0.5, 0, 1)
