@@ -94,6 +94,12 @@ def test_kit_is_told_by_its_shape(tmp_path, kind):
     assert_allclose(read.positions[:, LIMBS], motion.positions[:, LIMBS], atol=1e-3)
 
 
+def test_captions_that_are_still_zipped_are_explained(folder):
+    (folder / "texts").rename(folder / "elsewhere")
+    with pytest.raises(MocaptionError, match=r"unzip texts\.zip"):
+        read_dataset(str(folder))
+
+
 def test_another_folder_is_refused(tmp_path):
     with pytest.raises(MocaptionError, match=r"a folder with train\.txt"):
         read_dataset(str(tmp_path))

@@ -34,6 +34,8 @@ def read_folder(folder: str, options: ReadOptions) -> Dataset:
             f"{folder}: a dataset is a manifest, or a folder with train.txt, texts/ and "
             f"{JOINTS_FOLDER}/ or {VECTORS_FOLDER}/"
         )
+    if not storage.is_folder(storage.join(folder, "texts")):
+        raise MocaptionError(f"{folder}: there is no texts/ folder; unzip texts.zip here")
     public = _identify(folder, sorted(files.values()))
     options = replace(
         options,
