@@ -36,9 +36,9 @@ def test_json_lines_hold_every_field():
 
 def test_csv_has_the_same_columns_when_a_failure_comes_first():
     assert written([FAILURE, RESULT], Result, "csv").splitlines() == [
-        "id,duration,caption,confidence,low_level,error",
-        "b.bvh,,,,,b.bvh: the file is empty",
-        'a.bvh,2.5,"walks, then sits",0.8,sits down,',
+        "id,start,end,caption,confidence,low_level,error",
+        "b.bvh,,,,,,b.bvh: the file is empty",
+        'a.bvh,0.0,2.5,"walks, then sits",0.8,sits down,',
     ]
 
 

@@ -1,17 +1,23 @@
-"""The formats that give each clip one line."""
+"""The formats that are written line by line, so that nothing piles up."""
 
 import csv
 import io
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, fields
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
+from typing import TextIO
 
+from mocaption.errors import MocaptionError
 from mocaption.results import Description, Failure, Result
 
 Outcome = Description | Result | Failure
 Kind = type[Description] | type[Result]
 
 _FORMULA_SIGNS = ("=", "+", "-", "@")
+_COLUMNS = {
+    Description: ("id", "duration", "low_level", "error"),
+    Result: ("id", "start", "end", "caption", "confidence", "low_level", "error"),
+}
 
 
 def text_lines(outcomes: Iterable[Outcome]) -> Iterator[str]:
@@ -20,6 +26,9 @@ def text_lines(outcomes: Iterable[Outcome]) -> Iterator[str]:
         if not isinstance(outcome, Failure):
             words = outcome.caption if isinstance(outcome, Result) else outcome.low_level
             yield printable(f"{outcome.id}: {words}") + "\n"
+        if isinstance(outcome, Result) and len(outcome.segments) > 1:
+            for segment in outcome.segments:
+                yield f"  [{clock(segment.start)} - {clock(segment.end)}] {printable(segment.caption)}\n"
 
 
 def jsonl_lines(outcomes: Iterable[Outcome]) -> Iterator[str]:
@@ -28,11 +37,37 @@ def jsonl_lines(outcomes: Iterable[Outcome]) -> Iterator[str]:
 
 
 def csv_lines(outcomes: Iterable[Outcome], kind: Kind) -> Iterator[str]:
-    """A column for each field that isn't a list, and one for a failure's error."""
-    columns = [field.name for field in fields(kind) if field.type in (str, float)] + ["error"]
+    """A row for each segment of a result, and one for any other outcome."""
+    columns = _COLUMNS[kind]
     yield _csv_line(columns)
     for outcome in outcomes:
-        yield _csv_line(_cell(getattr(outcome, column, "")) for column in columns)
+        segments = outcome.segments if isinstance(outcome, Result) else []
+        for part in segments or [outcome]:
+            row = vars(outcome) | vars(part)
+            yield _csv_line(_cell(row.get(column, "")) for column in columns)
+
+
+FORMATS: dict[str, Callable[[Iterable[Outcome], Kind], Iterable[str]]] = {
+    "text": lambda outcomes, _: text_lines(outcomes),
+    "jsonl": lambda outcomes, _: jsonl_lines(outcomes),
+    "csv": csv_lines,
+}
+
+
+def write(outcomes: Iterable[Outcome], kind: Kind, format_name: str, stream: TextIO) -> None:
+    """Write each outcome as soon as it arrives. `kind` is the type of those that are not failures."""
+    if format_name not in FORMATS:
+        raise MocaptionError(f"there is no line format {format_name!r}; choose from {', '.join(FORMATS)}")
+    for line in FORMATS[format_name](outcomes, kind):
+        stream.write(line)
+        stream.flush()
+
+
+def clock(seconds: float) -> str:
+    """A time for people to read: 1:07.5, or 1:01:07.5 past the hour."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    hours, minutes = divmod(minutes, 60)
+    return (f"{hours}:{minutes:02d}" if hours else str(minutes)) + f":{tenths / 10:04.1f}"
 
 
 def printable(text: str) -> str:
