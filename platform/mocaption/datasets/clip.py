@@ -6,6 +6,7 @@ from threading import Lock
 from cachetools import LRUCache, cached
 
 from mocaption import storage, tables
+from mocaption.datasets.true_times import TrueEvent, TrueSpan
 from mocaption.errors import MocaptionError
 from mocaption.motion import Motion
 from mocaption.motion.readers import Reading, ReadOptions, inspect_file
@@ -26,6 +27,8 @@ class Clip:
     group: str = ""  # clips of one recording share it
     lemmas: tuple[str, ...] = ()  # the captions in base form, where a dataset supplies them
     label: str | None = None  # a terse tag, such as "walk, turn"
+    spans: tuple[TrueSpan, ...] = ()  # when each phrase of the first caption happens
+    event: TrueEvent | None = None
 
     def read(self) -> dict[str, Motion]:
         """The clip's motion by result id: one, unless the file holds several animations."""

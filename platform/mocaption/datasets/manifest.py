@@ -13,6 +13,7 @@ from typing import Any
 from mocaption import storage, tables
 from mocaption.datasets.clip import Clip
 from mocaption.datasets.dataset import SPLITS
+from mocaption.datasets.true_times import parse_event, parse_spans
 from mocaption.errors import MocaptionError
 from mocaption.motion.readers import ReadOptions
 from mocaption.results import Failure
@@ -62,7 +63,7 @@ def _merged(first: Clip | Failure, second: Clip) -> Clip:
     if isinstance(first, Clip):
         blanks = {
             name: getattr(first, name)
-            for name in ("split", "low_level", "label")
+            for name in ("split", "low_level", "label", "spans", "event")
             if not getattr(second, name)
         }
         if replace(second, captions=first.captions, **blanks) == first:
@@ -107,6 +108,8 @@ def _clip(row: tables.Row, folder: str, options: ReadOptions) -> Clip:
         split=split,
         group=_text(row, "group") or posixpath.normpath(slashed) + take,
         label=_text(row, "label"),
+        spans=parse_spans(row.get("spans")),
+        event=parse_event(row.get("event")),
     )
 
 
