@@ -3,11 +3,16 @@
 import logging
 import os
 import secrets
+import signal
 import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from functools import cache
+from typing import Any
 from unittest import mock
+
+import psutil
 
 from mocaption.errors import MocaptionError
 
@@ -18,7 +23,9 @@ _LOCAL_SETTINGS = {
     "RAY_AUTH_MODE": "token",  # other users of this machine can reach loopback too
     "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
 }
-_QUIET_SETTINGS = {"RAY_DEDUP_LOGS": "0", "RAY_COLOR_PREFIX": "0", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+# What workers print stays in Ray's log files. What the user should see comes by a Relay.
+_QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
+EXIT_SECONDS = 5
 
 
 def cores() -> int:
@@ -30,23 +37,34 @@ def connect(address: str | None, least_cpus: int = 1) -> Iterator[None]:
     """Run on the cluster at `address`, or else on a local Ray that ends with the block.
 
     A local Ray offers at least `least_cpus`, however few cores there are. A program that is already
-    connected to a Ray keeps it.
+    connected to a Ray keeps it. Within the block, SIGTERM acts as Ctrl-C does.
     """
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         yield
         return
     local = {} if address else _LOCAL_SETTINGS | {"RAY_AUTH_TOKEN": _local_token()}
-    with mock.patch.dict(os.environ, _QUIET_SETTINGS | local):
+    daemons: list[psutil.Process] = []
+    # Ray prints its warnings, such as of a lost node, to standard output, which is for results.
+    with mock.patch.dict(os.environ, local), redirect_stdout(sys.stderr), ExitStack() as stack:
+        stack.enter_context(_handling(signal.default_int_handler, signal.SIGTERM))
         import ray
 
-        try:
+        stack.callback(_disconnect, daemons)
+        with mock.patch.object(ray._private.utils, "set_sigterm_handler"):
             if address:
                 _join(address)
             else:
-                _start_local(max(cores(), least_cpus))
-            yield
-        finally:
-            ray.shutdown()
+                _start_local(max(cores(), least_cpus), daemons)
+        yield
+
+
+@contextmanager
+def _handling(handler: Any, *signals: signal.Signals) -> Iterator[None]:
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in signals:
+                stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield
 
 
 @cache
@@ -58,21 +76,42 @@ def _join(address: str) -> None:
     import ray
 
     try:
-        ray.init(address, logging_level=logging.WARNING)
+        ray.init(address, **_QUIET)
     except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
         raise MocaptionError(
             f"cannot join the Ray cluster at {address}: {str(error).splitlines()[0]}"
         ) from error
 
 
-def _start_local(cpus: int) -> None:
+def _start_local(cpus: int, daemons: list[psutil.Process]) -> None:
+    """Start Ray, and add its processes to `daemons`, also when the start is interrupted."""
     import ray
     from ray._private import node, ray_constants
 
+    earlier = psutil.Process().children()
     # With no dashboard, the API server runs only Ray's usage module, which queries cloud metadata
     # addresses even when usage reports are off. The constant covers a Ray imported before `connect`.
-    with (
-        mock.patch.object(node.Node, "start_api_server"),
-        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-    ):
-        ray.init("local", num_cpus=cpus, include_dashboard=False, logging_level=logging.WARNING)
+    try:
+        with (
+            mock.patch.object(node.Node, "start_api_server"),
+            mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        ):
+            ray.init("local", num_cpus=cpus, include_dashboard=False, **_QUIET)
+    finally:
+        daemons += [child for child in psutil.Process().children() if child not in earlier]
+
+
+def _disconnect(daemons: list[psutil.Process]) -> None:
+    """Ray's own shutdown returns while its workers and agents still run."""
+    import ray
+
+    with _handling(signal.SIG_IGN, signal.SIGINT, signal.SIGTERM):
+        family = list(daemons)
+        for daemon in daemons:
+            with suppress(psutil.NoSuchProcess):
+                family += daemon.children(recursive=True)
+        ray.shutdown()
+        for process in family:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        psutil.wait_procs(family, timeout=EXIT_SECONDS)

@@ -28,6 +28,6 @@ def stream(function: Callable[[int], Output], keys: Sequence[int], tasks: int) -
     options.preserve_order = True
     options.resource_limits = options.resource_limits.copy(object_store_memory=READ_AHEAD_BYTES * tasks)
     # Training workers hold their CPUs for the whole run, so a task that asked for one could wait forever.
-    mapped = dataset.map(call, num_cpus=0, compute=ray.data.TaskPoolStrategy(size=tasks))
+    mapped = dataset.map(call, num_cpus=0, compute=ray.data.TaskPoolStrategy(size=min(tasks, len(keys))))
     for row in mapped.iter_rows():
         yield cloudpickle.loads(row["output"])

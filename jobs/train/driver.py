@@ -13,7 +13,8 @@ from mocaption.models.pretrained import fetch
 from mocaption.motion.readers import ReadOptions
 from mocaption.results import Failure
 
-from ..cluster import connect
+from ..claims import claim
+from ..cluster import connect, cores
 from .run_folder import UNUSABLE, WORK, RunFolder
 
 FAILURES_SHOWN = 10
@@ -29,14 +30,20 @@ def train(config: Config) -> None:
         raise _nothing_to_train(config, dataset.unusable)
     for name in filter(None, (config.model.decoder.pretrained, config.model.text_encoder.pretrained)):
         fetch(name)
+    if not config.address and (config.train.cpus_per_worker or 1) > cores():
+        raise MocaptionError(
+            f"train.cpus_per_worker is {config.train.cpus_per_worker}, but this machine has {cores()} cores"
+        )
     folder = RunFolder(config.output)
-    folder.claim(config, dataset)
-    if folder.finished:
-        log.info("%s already holds this run, finished", config.output)
-        return
-    with connect(config.address, config.train.workers * (config.train.cpus_per_worker or 1)):
-        _train_on_ray(config, dataset, folder)
-    folder.finish()
+    with claim(config.output) as claim_file:
+        if folder.check(config, dataset):
+            log.info("%s already holds this run, finished", config.output)
+            return
+        with connect(config.address, config.train.workers * (config.train.cpus_per_worker or 1)):
+            _check_cluster(config, claim_file)
+            folder.begin(config, dataset)
+            _train_on_ray(config, dataset, folder)
+        folder.finish()
     log.info("the model is in %s", config.output)
 
 
@@ -48,6 +55,15 @@ def with_absolute_paths(config: Config) -> Config:
         if part.pretrained and Path(part.pretrained).expanduser().is_dir():
             part.pretrained = storage.absolute(part.pretrained)
     return config
+
+
+def _check_cluster(config: Config, claim_file: str) -> None:
+    from ..resources import AUTOSCALER_SECONDS, require, require_shared
+    from .launch import demand
+
+    require(demand(config), patience=AUTOSCALER_SECONDS if config.address else 0)
+    if config.address:
+        require_shared({config.data.path: config.data.path, config.output: claim_file})
 
 
 def _train_on_ray(config: Config, dataset: Dataset, folder: RunFolder) -> None:

@@ -37,30 +37,34 @@ class RunFolder:
     def checkpoint(self) -> str:
         return self.path(WORK, "checkpoint.safetensors")
 
-    @property
-    def finished(self) -> bool:
-        return bool(self._state()["finished"])
-
-    def claim(self, config: Config, dataset: Dataset) -> None:
-        """Start a run here, or take up the same run again. Another's output is replaced only if asked."""
-        recipe = {key: value for key, value in _flattened(as_plain(config)) if key not in PLACEMENT_KEYS}
-        recipe["the dataset's clips"] = hashlib.sha256(repr(dataset.clips).encode()).hexdigest()[:16]
+    def check(self, config: Config, dataset: Dataset) -> bool:
+        """Whether this run has finished here. Another's output is refused, unless it may be replaced."""
         names = storage.list_names(self.location)
-        if config.overwrite:
-            self._clear(names)
-        elif STATE in names:
-            earlier = self._state()["recipe"]
-            if changed := [f"{key}: {earlier.get(key)}" for key in recipe if earlier.get(key) != recipe[key]]:
+        if STATE not in names:
+            if foreign := sorted({CONFIG, TENSORBOARD, WORK}.intersection(names)):
                 raise MocaptionError(
-                    f"{self.location} holds another run ({'; '.join(changed[:3])}): "
-                    "choose another output, or add overwrite=true"
+                    f"{self.path(foreign[0])} was not written by a run: choose another output"
                 )
-        elif any(not name.startswith(".") for name in names):
-            raise MocaptionError(
-                f"{self.location} is not empty: choose another output, or add overwrite=true"
-            )
+            if not config.overwrite and any(not name.startswith(".") for name in names):
+                raise MocaptionError(
+                    f"{self.location} is not empty: choose another output, or add overwrite=true"
+                )
         if config.overwrite or STATE not in names:
-            self._write_state({"recipe": recipe, "finished": False})
+            return False
+        state, recipe = self._state(), _recipe(config, dataset)
+        earlier = state["recipe"]
+        if changed := [f"{key}: {earlier.get(key)}" for key in recipe if earlier.get(key) != recipe[key]]:
+            raise MocaptionError(
+                f"{self.location} holds another run ({'; '.join(changed[:3])}): "
+                "choose another output, or add overwrite=true"
+            )
+        return bool(state["finished"])
+
+    def begin(self, config: Config, dataset: Dataset) -> None:
+        """After `check`: start the run here, or take it up again."""
+        if config.overwrite:
+            self._clear()
+        self._write_state({"recipe": _recipe(config, dataset), "finished": False})
         saved = as_plain(config) | {"overwrite": False}
         storage.write_bytes(self.path(CONFIG), yaml.safe_dump(saved, sort_keys=False).encode())
 
@@ -77,13 +81,18 @@ class RunFolder:
     def _write_state(self, state: Mapping[str, Any]) -> None:
         storage.write_bytes(self.path(STATE), json.dumps(state, indent=2).encode())
 
-    def _clear(self, names: list[str]) -> None:
-        """Remove what a run writes, and nothing else. The index goes first: no model is left half there."""
-        own = [INDEX, STATE, HISTORY, UNUSABLE, TENSORBOARD, WORK] if STATE in names else [INDEX]
-        if STATE not in names and (foreign := sorted({CONFIG, TENSORBOARD, WORK}.intersection(names))):
-            raise MocaptionError(f"{self.path(foreign[0])} was not written by a run: choose another output")
+    def _clear(self) -> None:
+        """Remove what a run writes, and nothing else, in an order that is safe to be killed in."""
+        names = storage.list_names(self.location)
+        own = [INDEX, WORK, HISTORY, UNUSABLE, TENSORBOARD] if STATE in names else [INDEX]
+        self._write_state({"recipe": {}, "finished": False})  # which no run takes for its own
         for name in own + [name for name in names if name.startswith(PARTS_PREFIX)]:
             storage.remove(self.path(name))
+
+
+def _recipe(config: Config, dataset: Dataset) -> dict[str, Any]:
+    recipe = {key: value for key, value in _flattened(as_plain(config)) if key not in PLACEMENT_KEYS}
+    return recipe | {"the dataset's clips": hashlib.sha256(repr(dataset.clips).encode()).hexdigest()[:16]}
 
 
 def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterable[tuple[str, Any]]:
