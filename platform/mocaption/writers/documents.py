@@ -10,6 +10,7 @@ from mocaption.errors import MocaptionError
 from mocaption.results import Failure, Result
 from mocaption.writers.formats import FORMATS, printable, write
 from mocaption.writers.names import FileNames
+from mocaption.writers.page import to_html
 from mocaption.writers.subtitles import to_srt, to_vtt
 
 if TYPE_CHECKING:
@@ -17,11 +18,20 @@ if TYPE_CHECKING:
 
 Captioned: TypeAlias = "tuple[Result, Motion] | Failure"
 
+
+def to_png(result: Result, motion: "Motion") -> bytes:
+    """The frozen-in-time picture: poses along the path, coloured by phrase."""
+    from mocaption.writers import picture
+
+    return picture.draw(result, motion)
+
+
 _ONE_RESULT_A_FILE: dict[str, Callable[[Result, "Motion"], bytes]] = {
     "srt": lambda result, _: to_srt(result).encode(),
     "vtt": lambda result, _: to_vtt(result).encode(),
+    "png": to_png,
 }
-_ALL_FORMATS = (*FORMATS, *_ONE_RESULT_A_FILE)
+_ALL_FORMATS = (*FORMATS, "html", *_ONE_RESULT_A_FILE)
 
 
 def render(outcomes: Iterable[Captioned], format_name: str) -> bytes | None:
@@ -31,6 +41,8 @@ def render(outcomes: Iterable[Captioned], format_name: str) -> bytes | None:
         lines = io.StringIO()
         write(without_motion(outcomes), Result, format_name, lines)
         return lines.getvalue().encode()
+    if format_name == "html":
+        return to_html(outcomes).encode()
     found = list(islice(_successes(outcomes), 2))
     if len(found) > 1:
         raise MocaptionError(
