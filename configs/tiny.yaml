@@ -3,6 +3,7 @@ model:
   k: 2
   motion_encoder: {width: 32, layers: 1, heads: 2}
   decoder: {width: 48, layers: 2, heads: 2, beams: 1}
+  aligner: {width: 32, layers: 3}
 train:
   epochs: 2
   passes_per_epoch: 4

@@ -7,7 +7,7 @@ import typer
 
 from mocaption.errors import MocaptionError
 
-from . import caption, db, describe, evaluate, inspect, score, serve, train
+from . import caption, db, describe, evaluate, inspect, jobs, score, serve, train
 
 app = typer.Typer(
     help="Turn 3D human motion into words.",
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 for command in (
     caption.caption,
+    caption.align,
     describe.describe,
     inspect.inspect,
     train.train,
@@ -27,9 +28,11 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(db.app, name="db")
+app.add_typer(jobs.app, name="jobs")
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     log = logging.getLogger("mocaption")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -1,15 +1,22 @@
-"""mocaption caption: motion in, words out."""
+"""mocaption caption and align: motion in, timed words out."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from mocaption.results import Result
+import typer
+
+from mocaption.results import Detail
 
 from .model_options import DatabaseOption, RequiredModel
 from .options import Inputs, with_read_options
-from .output import Format, FormatOption, print_outcomes
+from .output import OutputOption, ResultFormat, ResultFormatOption, print_results
 
 if TYPE_CHECKING:
     from mocaption.motion.readers import ReadOptions
+
+DetailOption = Annotated[
+    Detail | None,
+    typer.Option(help="One caption, one for each action, or what the limbs do. Default: actions past 20 s."),
+]
 
 
 @with_read_options
@@ -18,9 +25,28 @@ def caption(
     options: "ReadOptions",
     model: RequiredModel,
     db: DatabaseOption = None,
-    output_format: FormatOption = Format.TEXT,
+    detail: DetailOption = None,
+    output_format: ResultFormatOption = ResultFormat.TEXT,
+    output: OutputOption = None,
 ) -> None:
     """Caption motion files, folders or manifests."""
     from mocaption.pipeline import Captioner
 
-    print_outcomes(Captioner.load(model, db).stream(inputs, options), Result, output_format)
+    with Captioner.load(model, db) as captioner:
+        print_results(captioner.captions_with_motions(inputs, options, detail), output_format, output)
+
+
+@with_read_options
+def align(
+    inputs: Inputs,
+    options: "ReadOptions",
+    model: RequiredModel,
+    text: Annotated[str | None, typer.Option(help="The caption. Default: each manifest row's first.")] = None,
+    output_format: ResultFormatOption = ResultFormat.TEXT,
+    output: OutputOption = None,
+) -> None:
+    """Give each word of your own caption a start and an end."""
+    from mocaption.pipeline import Captioner
+
+    with Captioner.load(model) as captioner:
+        print_results(captioner.alignments_with_motions(inputs, text, options), output_format, output)

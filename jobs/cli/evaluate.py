@@ -2,19 +2,27 @@
 
 import logging
 from io import StringIO
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mocaption.results import Failure, Result
+from mocaption.results import Detail, Failure, Result
 
 from .model_options import DatabaseOption, RequiredModel
+from .options import with_read_options
 from .score import ProtocolOption, ReportFormat, SplitOption, clips_to_score, print_report
+
+if TYPE_CHECKING:
+    from mocaption.datasets import Clip
+    from mocaption.motion.readers import ReadOptions
+    from mocaption.pipeline import Captioner
 
 log = logging.getLogger(__name__)
 
 
+@with_read_options
 def evaluate(
+    options: "ReadOptions",
     model: RequiredModel,
     data: Annotated[str, typer.Option(metavar="PATH", help="A manifest or dataset folder.")],
     split: SplitOption = "test",
@@ -35,14 +43,17 @@ def evaluate(
     from mocaption import storage, writers
     from mocaption.pipeline import Captioner
 
-    clips, complete = clips_to_score(data, split)
+    clips, complete = clips_to_score(data, split, options)
     # A fresh database holds the training entries alone, so that a score never depends on what was added.
     with tempfile.TemporaryDirectory() as scratch, Captioner.load(model, db or scratch) as captioner:
-        outcomes = list(tqdm(captioner.stream(clips), total=len(clips), unit="clip", disable=None))
+        outcomes = list(
+            tqdm(captioner.stream(clips, detail=Detail.SUMMARY), total=len(clips), unit="clip", disable=None)
+        )
+        timing = _timing(captioner, clips, outcomes)
     failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
     for failure in failures:
         log.error("scored as empty: %s", failure.error)
-    print_report(clips, {o.id: o.caption for o in outcomes if isinstance(o, Result)}, protocol, form)
+    print_report(clips, {o.id: o.caption for o in outcomes if isinstance(o, Result)}, protocol, form, timing)
 
     digest = hashlib.sha256(f"{storage.absolute(data)} {db} {captioner.model.id}".encode()).hexdigest()[:8]
     destination = predictions or storage.join(model, "predictions", f"{split}-{digest}.jsonl")
@@ -52,3 +63,19 @@ def evaluate(
     log.info("the predictions are in %s", destination)
     if failures or not complete:
         raise typer.Exit(1)
+
+
+def _timing(
+    captioner: "Captioner", clips: list["Clip"], generated: list[Result | Failure]
+) -> dict[str, float]:
+    """For clips with true times: how well their own captions are aligned, and how well the model's are."""
+    from mocaption.evaluation.timing import score_timing
+
+    timed = [clip for clip in clips if clip.spans or clip.event]
+    if not timed or not captioner.model.config.times_words:
+        return {}
+    return {
+        prefix + name: value
+        for prefix, outcomes in (("", captioner.align(timed)), ("generated_", generated))
+        for name, value in score_timing(timed, {o.id: o for o in outcomes if isinstance(o, Result)}).items()
+    }

@@ -9,8 +9,11 @@ import typer
 
 from mocaption.errors import MocaptionError
 
+from .options import with_read_options
+
 if TYPE_CHECKING:
     from mocaption.datasets import Clip
+    from mocaption.motion.readers import ReadOptions
 
 SplitOption = Annotated[str, typer.Option(help="Every clip of this split is scored.")]
 ProtocolOption = Annotated[Literal["raw", "lemmatised"], typer.Option(help="How text is prepared.")]
@@ -19,9 +22,11 @@ ReportFormat = Annotated[Literal["text", "jsonl"], typer.Option("--format", help
 log = logging.getLogger(__name__)
 
 
+@with_read_options
 def score(
     manifest: Annotated[str, typer.Argument(help="A manifest or dataset folder, with reference captions.")],
     predictions: Annotated[str, typer.Argument(help="JSON Lines or CSV, with id and caption.")],
+    options: "ReadOptions",
     split: SplitOption = "test",
     protocol: ProtocolOption = "raw",
     form: ReportFormat = "text",
@@ -29,7 +34,7 @@ def score(
     """Score predicted captions: BLEU-1, BLEU-4, ROUGE-L and CIDEr-D, with 95% intervals."""
     from mocaption.evaluation import read_predictions
 
-    clips, complete = clips_to_score(manifest, split)
+    clips, complete = clips_to_score(manifest, split, options)
     captions = read_predictions(predictions)
     ids = {clip.id for clip in clips}
     if captions and ids.isdisjoint(captions):
@@ -44,11 +49,11 @@ def score(
         raise typer.Exit(1)
 
 
-def clips_to_score(manifest: str, split: str) -> tuple[list["Clip"], bool]:
+def clips_to_score(manifest: str, split: str, options: "ReadOptions") -> tuple[list["Clip"], bool]:
     """The split's clips, and whether every row of the dataset was usable."""
     from mocaption.datasets import read_dataset
 
-    dataset = read_dataset(manifest)
+    dataset = read_dataset(manifest, options)
     for failure in dataset.unusable:
         log.error("not scored: %s: %s", failure.id, failure.error)
     clips, left_out = dataset.for_scoring(split)
@@ -57,11 +62,21 @@ def clips_to_score(manifest: str, split: str) -> tuple[list["Clip"], bool]:
     if not clips:
         splits = ", ".join(sorted({str(clip.split) for clip in dataset.clips})) or "none"
         raise MocaptionError(f"{manifest}: no clip to score in the split {split!r}; its splits are: {splits}")
-    return clips, not dataset.unusable
+    # The public sets are known to hold unusable rows, and their protocol leaves those out.
+    return clips, dataset.public_set is not None or not dataset.unusable
 
 
-def print_report(clips: list["Clip"], captions: Mapping[str, str], protocol: str, form: str) -> None:
+def print_report(
+    clips: list["Clip"],
+    captions: Mapping[str, str],
+    protocol: str,
+    form: str,
+    timing: Mapping[str, float] | None = None,
+) -> None:
     from mocaption.evaluation import report
 
-    result = report(clips, captions, protocol)
-    print(json.dumps(result.as_json()) if form == "jsonl" else result.as_text())
+    result, timing = report(clips, captions, protocol), timing or {}
+    if form == "jsonl":
+        print(json.dumps(result.as_json() | dict(timing)))
+    else:
+        print(result.as_text(), *(f"{name:<24}{value:6.1f}" for name, value in timing.items()), sep="\n")

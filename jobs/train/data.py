@@ -58,7 +58,7 @@ def worker_batches(
 
     def make_some(first: int) -> list[list[Example]]:
         return [
-            [make_example(samples[draw.sample], draw, config) for draw in schedule.draws(step, rank)]
+            [make_example(samples, draw, config) for draw in schedule.draws(step, rank)]
             for step in range(first, min(first + steps_per_task, schedule.steps))
         ]
 

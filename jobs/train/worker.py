@@ -9,12 +9,14 @@ import numpy as np
 import torch
 from torch import distributed
 
-from mocaption import stages
+from mocaption import takes
 from mocaption.config import Config, Method
 from mocaption.errors import MocaptionError
 from mocaption.evaluation import score_captions
 from mocaption.models.folder import save_model
 from mocaption.models.model import CaptionModel
+from mocaption.results import Detail
+from mocaption.stages import BATCH_SIZE, Stages
 from mocaption.training.bank import CaptionBank
 from mocaption.training.corpus import Corpus, Sample
 from mocaption.training.examples import Example
@@ -39,17 +41,17 @@ class Worker:
 
         torch.manual_seed(config.seed)
         model = CaptionModel(config.model, corpus.texts())
-        model.motion_encoder.set_statistics(*corpus.statistics())
+        model.set_statistics(*corpus.statistics())
         checkpoint = Checkpoint.load(self.folder.checkpoint)
         if checkpoint:
             model.load_state_dict(checkpoint.weights, strict=False)
         self.history = checkpoint.history if checkpoint else []
         self._saved_moments = checkpoint.moments if checkpoint else None
         kind = SynchronousObjective if config.model.method is Method.sync else Objective
-        self.objective = kind(model.to(device), config.loss)
+        self.objective = kind(model.place(device), config.loss)
         self.engine = Engine(self.objective, config.train)
         self.model = self.engine.model
-        self.bank = CaptionBank(corpus.train, self.model.text_encoder)
+        self.bank = CaptionBank(corpus.train, self.model)
 
         first_step = len(self.history) * self.schedule.steps_per_epoch
         self._batches = worker_batches(corpus.train, self.schedule, first_step, self.rank, config)
@@ -100,10 +102,12 @@ class Worker:
         return score_captions([sample.captions for sample in self.corpus.val], predictions, protocol)
 
     def _caption(self, samples: Sequence[Sample]) -> Iterator[str]:
-        for first in range(0, len(samples), stages.BATCH_SIZE):
-            some = samples[first : first + stages.BATCH_SIZE]
-            batch = [stages.prepare(sample.id, sample.motion(), self.config.model) for sample in some]
-            yield from (result.caption for result in stages.run(batch, self.model, self.bank))
+        for first in range(0, len(samples), BATCH_SIZE):
+            some = samples[first : first + BATCH_SIZE]
+            plans = [
+                takes.plan(s.id, s.motion(), self.config.model, Detail.SUMMARY, timed=False) for s in some
+            ]
+            yield from (result.caption for result in takes.finish(plans, Stages(self.model, self.bank)))
 
     def _save(self) -> None:
         """The model goes first: a run killed between the two repeats the epoch, and saves the same again."""
@@ -113,8 +117,7 @@ class Worker:
         latest = self.history[-1]
         best = _merit(latest) >= max(map(_merit, self.history))
         if best:
-            training = latest | {"lemmatised": self.config.data.lemmatise}
-            save_model(self.folder.location, self.model, self.bank.entries, self.bank.vectors, training)
+            save_model(self.folder.location, self.model, self.bank.entries, self.bank.vectors, latest)
         self.folder.write_rows(HISTORY, self.history)
         weights = {name: p.data for name, p in self.model.named_parameters() if p.requires_grad}
         Checkpoint(self.history, weights, moments).save(self.folder.checkpoint)

@@ -40,6 +40,11 @@ class Tuned(StrEnum):
     none = auto()
 
 
+class Positive(StrEnum):
+    low_level = auto()
+    caption = auto()
+
+
 class Precision(StrEnum):
     fp32 = auto()
     bf16 = auto()
@@ -80,6 +85,7 @@ class TransformerConfig:
 @dataclass
 class MotionEncoderConfig(TransformerConfig):
     patch_channels: int | None = _within(None, 1)
+    summary_token: bool = True
 
 
 @dataclass
@@ -110,11 +116,15 @@ class ModelConfig:
     motion_encoder: MotionEncoderConfig = field(default_factory=MotionEncoderConfig)
     decoder: DecoderConfig = field(default_factory=DecoderConfig)
     text_encoder: TextEncoderConfig = field(default_factory=TextEncoderConfig)
-    aligner: AlignerConfig = field(default_factory=AlignerConfig)
+    aligner: AlignerConfig | None = field(default_factory=AlignerConfig)
 
     @property
     def retrieves(self) -> bool:
         return self.method in (Method.complete, Method.top1)
+
+    @property
+    def times_words(self) -> bool:
+        return self.aligner is not None or self.method is Method.sync
 
     @property
     def writes_query(self) -> bool:
@@ -129,7 +139,9 @@ class LossConfig:
     alignment: float = _within(1.0, 0)
     start: float = _within(0.1, 0)
     order: float = _within(1000.0, 0)
-    margin: float = _within(0.5, 0, 1)
+    positive: Positive = Positive.caption
+    margin: float = _within(0.2, 0, 1)
+    gist: float = 0.0
     label_smoothing: float = _within(0.1, 0, 0.9)
     extra_candidates: int = _within(8, 0)
     word_dropout: float = _within(0.1, 0, 0.9)
@@ -238,8 +250,14 @@ def _contradictions(config: Config) -> Iterator[str]:
     for name, part in (("motion_encoder", model.motion_encoder), ("decoder", model.decoder)):
         if part.width % (2 * part.heads):
             yield f"model.{name}.width ({part.width}) must be a multiple of twice its heads ({part.heads})"
-    if model.method is Method.sync and model.decoder.pretrained:
-        yield "model.method=sync has a decoder of its own, so model.decoder.pretrained must be null"
+    if model.method is Method.sync and (model.decoder.pretrained or model.aligner):
+        yield "model.method=sync writes and times words itself: model.decoder.pretrained and model.aligner must be null"
+    if model.motion_encoder.summary_token and (
+        model.motion_encoder.window is not None or model.method is Method.sync
+    ):
+        yield "a summary token has no place in time: set model.motion_encoder.summary_token=false"
+    if model.aligner and not config.loss.alignment:
+        yield "loss.alignment=0 would leave the aligner untrained: to do without it, set model.aligner=null"
     if model.method is not Method.sync and model.decoder.window is not None:
         yield "model.decoder.window belongs to model.method=sync"
     if model.writes_query and not config.loss.low_level:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import TypeVar
 
 from mocaption.datasets import Clip, find_clips
@@ -11,31 +12,45 @@ from mocaption.motion.readers import ReadOptions
 from mocaption.results import Failure
 
 Location = str | os.PathLike[str]
-Input = Location | Motion | Clip
 Outcome = TypeVar("Outcome")
 
 
+@dataclass(frozen=True)
+class Loaded:
+    id: str
+    motion: Motion
+    captions: tuple[str, ...] = ()  # from its manifest
+
+
+Input = Location | Motion | Clip | Loaded
+Inputs = Input | Iterable[Input]
+
+
 def each_motion(
-    function: Callable[[str, Motion], Outcome],
-    inputs: Input | Iterable[Input],
-    options: ReadOptions | None = None,
+    function: Callable[[Loaded], Outcome], inputs: Inputs, options: ReadOptions | None = None
 ) -> Iterator[Outcome | Failure]:
-    """`function` of each motion's id and the motion, in order. What is refused gives a Failure in its place."""
-    several = [inputs] if isinstance(inputs, str | os.PathLike | Motion | Clip) else inputs
-    for id, motion in _motions(several, options):
+    """`function` of each motion, in order. Whatever is refused gives a Failure in its place."""
+    several = [inputs] if isinstance(inputs, str | os.PathLike | Motion | Clip | Loaded) else inputs
+    for loaded in _load(several, options):
         try:
-            yield motion if isinstance(motion, Failure) else function(id, motion)
+            yield loaded if isinstance(loaded, Failure) else function(loaded)
         except MocaptionError as error:
-            yield Failure(id, f"{id}: {error}")
+            yield Failure(loaded.id, f"{loaded.id}: {error}")
 
 
-def _motions(inputs: Iterable[Input], options: ReadOptions | None) -> Iterator[tuple[str, Motion | Failure]]:
+def _load(inputs: Iterable[Input], options: ReadOptions | None) -> Iterator[Loaded | Failure]:
     for number, given in enumerate(inputs):
-        if isinstance(given, Motion):
-            yield given.name or str(number), given
-            continue
-        for clip in [given] if isinstance(given, Clip) else find_clips([os.fspath(given)], options):
-            try:
-                yield from [(clip.id, clip)] if isinstance(clip, Failure) else clip.read().items()
-            except MocaptionError as error:
-                yield clip.id, Failure(clip.id, str(error))
+        if isinstance(given, Loaded):
+            yield given
+        elif isinstance(given, Motion):
+            yield Loaded(given.name or str(number), given)
+        else:
+            for clip in [given] if isinstance(given, Clip) else find_clips([os.fspath(given)], options):
+                yield from [clip] if isinstance(clip, Failure) else _read(clip)
+
+
+def _read(clip: Clip) -> list[Loaded | Failure]:
+    try:
+        return [Loaded(id, motion, clip.captions) for id, motion in clip.read().items()]
+    except MocaptionError as error:
+        return [Failure(clip.id, str(error))]

@@ -1,6 +1,15 @@
 """What captioning returns: the same fields in Python, JSON Lines and HTTP. Times are seconds of the file."""
 
 from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Detail(StrEnum):
+    """What a result's segments hold."""
+
+    SUMMARY = "summary"
+    ACTIONS = "actions"
+    LIMBS = "limbs"
 
 
 @dataclass(frozen=True)

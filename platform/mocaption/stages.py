@@ -1,28 +1,28 @@
 """The pipeline's stages, batch in and batch out. Python calls them in a row; Ray Serve deploys each.
 
-prepare ─> encode ─> describe ─> retrieve ─> caption
+    encode ─> describe ─> retrieve ─> caption ─> align
+
+`takes` turns a motion into the Work that goes in, and what comes out into a Result.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from mocaption.config import Method, ModelConfig, Query
-from mocaption.models.inputs import motion_patches
-from mocaption.motion import Motion, description
-from mocaption.results import Result, Retrieved, Segment
+from mocaption import timing
+from mocaption.config import Method, ModelConfig
+from mocaption.results import Retrieved, Word
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from mocaption.database.entries import Match
-    from mocaption.models.decoder import TextDecoder
     from mocaption.models.motion_encoder import MotionEncoder
 
+NAMES = ("encode", "describe", "retrieve", "caption", "align")
 BATCH_SIZE = 16
-TIME_DECIMALS = 3
 SCORE_DECIMALS = 3
 
 
@@ -34,7 +34,11 @@ class Model(Protocol):
     @property
     def motion_encoder(self) -> "MotionEncoder": ...
     @property
-    def decoder(self) -> "TextDecoder": ...
+    def decoder(self) -> Any: ...
+    @property
+    def aligner(self) -> Any: ...
+    @property
+    def phrases(self) -> Callable[[Sequence[str]], np.ndarray]: ...
 
 
 class Database(Protocol):
@@ -43,68 +47,110 @@ class Database(Protocol):
 
 @dataclass(frozen=True)
 class Work:
-    """One motion on its way through the stages."""
+    """One stretch of motion on its way through the stages. What is given already, no stage replaces."""
 
-    id: str
     start: float
     end: float
     motion: np.ndarray  # patches of features, until `encode` makes them the decoder's tokens
-    low_level: str | None  # measured at the start, or else written by `describe`
+    frames: np.ndarray | None  # the features of every frame, if the words are to be timed
+    low_level: str | None = None
     retrieved: tuple[Retrieved, ...] = ()
+    caption: str | None = None
+    confidence: float = 1.0
+    words: tuple[Word, ...] = ()
 
 
-def writes_query(config: ModelConfig) -> bool:
-    """Whether `describe` has anything to do for this model."""
-    return config.writes_query
+@dataclass(frozen=True)
+class Stages:
+    model: Model
+    database: Database
+
+    def encode(self, batch: Sequence[Work]) -> list[Work]:
+        import torch
+
+        with torch.no_grad():
+            encoded = self.model.motion_encoder.each([work.motion for work in batch])
+        return [
+            replace(work, motion=tokens.cpu().numpy()) for work, tokens in zip(batch, encoded, strict=True)
+        ]
+
+    def describe(self, batch: Sequence[Work]) -> list[Work]:
+        written = self.model.decoder.describe(_motion_tokens(batch))
+        return [replace(work, low_level=text) for work, text in zip(batch, written, strict=True)]
+
+    def retrieve(self, batch: Sequence[Work]) -> list[Work]:
+        found = self.database.search([str(work.low_level) for work in batch], self.model.config.k)
+        return [
+            replace(work, retrieved=tuple(map(as_retrieved, matches)))
+            for work, matches in zip(batch, found, strict=True)
+        ]
+
+    def caption(self, batch: Sequence[Work]) -> list[Work]:
+        config = self.model.config
+        if config.method is Method.top1:
+            best = [work.retrieved[0] if work.retrieved else Retrieved("", 0.0, "") for work in batch]
+            written = [(top.caption, max(top.score, 0.0)) for top in best]
+        else:
+            queries = [work.low_level if config.retrieves else None for work in batch]
+            retrieved = [[found.caption for found in work.retrieved] for work in batch]
+            written = self.model.decoder.caption(_motion_tokens(batch), queries, retrieved)
+        return [
+            replace(work, caption=text, confidence=confidence)
+            for work, (text, confidence) in zip(batch, written, strict=True)
+        ]
+
+    def align(self, batch: Sequence[Work]) -> list[Work]:
+        texts, spans = [str(work.caption) for work in batch], [(work.start, work.end) for work in batch]
+        if self.model.config.aligner:
+            frames = [np.asarray(work.frames) for work in batch]
+            timed = timing.align(frames, texts, spans, self.model.aligner, self.model.phrases)
+        else:
+            timed = self.model.decoder.align(_motion_tokens(batch), texts, spans)
+        return [replace(work, words=tuple(words)) for work, words in zip(batch, timed, strict=True)]
+
+    def run(self, works: Sequence[Work]) -> list[Work]:
+        """Take each Work through the stages that it needs, in batches of like length."""
+        done = list(works)
+        by_length = sorted(range(len(done)), key=lambda index: len(done[index].motion))
+        for first in range(0, len(done), BATCH_SIZE):
+            batch = by_length[first : first + BATCH_SIZE]
+            routes = {index: route(done[index], self.model.config) for index in batch}
+            for name in NAMES:
+                if waiting := [index for index in batch if name in routes[index]]:
+                    for index, work in zip(
+                        waiting, getattr(self, name)([done[i] for i in waiting]), strict=True
+                    ):
+                        done[index] = work
+        return done
+
+    def loaded(self, name: str) -> Callable[[Sequence[Work]], list[Work]]:
+        """One stage, with its networks loaded now and not on its first batch."""
+        if name == "retrieve":
+            self.database.search(["stands"], 1)
+        aligning = ("aligner", "phrases") if self.model.config.aligner else ("decoder",)
+        for network in {"encode": ("motion_encoder",), "retrieve": (), "align": aligning}.get(
+            name, ("decoder",)
+        ):
+            getattr(self.model, network)
+        return getattr(self, name)
 
 
-def prepare(id: str, motion: Motion, config: ModelConfig) -> Work:
-    """The one stage that can refuse a motion. It takes one at a time, so a bad one never fails a batch."""
-    low_level = None if writes_query(config) else description.describe(motion)
-    return Work(id, motion.start, motion.end, motion_patches(motion, config.features), low_level)
+def used_by(config: ModelConfig) -> list[str]:
+    """The stages that a model has work for."""
+    optional = {"describe": config.writes_query, "retrieve": config.retrieves, "align": config.times_words}
+    return [name for name in NAMES if optional.get(name, True)]
 
 
-def encode(batch: Sequence[Work], model: Model) -> list[Work]:
-    import torch
-
-    with torch.no_grad():
-        encoded = model.motion_encoder.each([work.motion for work in batch])
-    return [replace(work, motion=tokens.cpu().numpy()) for work, tokens in zip(batch, encoded, strict=True)]
-
-
-def describe(batch: Sequence[Work], model: Model) -> list[Work]:
-    if not writes_query(model.config):
-        return list(batch)
-    written = model.decoder.describe(_motion_tokens(batch))
-    return [replace(work, low_level=text) for work, text in zip(batch, written, strict=True)]
-
-
-def retrieve(batch: Sequence[Work], model: Model, database: Database) -> list[Work]:
-    if not model.config.retrieves:
-        return list(batch)
-    found = database.search([str(work.low_level) for work in batch], model.config.k)
-    return [
-        replace(work, retrieved=tuple(map(_retrieved, matches)))
-        for work, matches in zip(batch, found, strict=True)
-    ]
-
-
-def caption(batch: Sequence[Work], model: Model) -> list[Result]:
-    method = model.config.method
-    if method is Method.top1:
-        best = [work.retrieved[0] if work.retrieved else Retrieved("", 0.0, "") for work in batch]
-        return [_result(work, top.caption, max(top.score, 0)) for work, top in zip(batch, best, strict=True)]
-    written = model.decoder.caption(
-        _motion_tokens(batch),
-        [w.low_level if model.config.retrieves else None for w in batch],
-        [[f.caption for f in w.retrieved] for w in batch],
-    )
-    return [_result(work, w.text, w.probability) for work, w in zip(batch, written, strict=True)]
-
-
-def run(batch: Sequence[Work], model: Model, database: Database) -> list[Result]:
-    """Every stage after `prepare`."""
-    return caption(retrieve(describe(encode(batch, model), model), model, database), model) if batch else []
+def route(work: Work, config: ModelConfig) -> list[str]:
+    """The stages that a new Work needs, in order."""
+    needed = {
+        "encode": work.caption is None or (work.frames is not None and config.aligner is None),
+        "describe": work.low_level is None,
+        "retrieve": work.caption is None and config.retrieves,
+        "caption": work.caption is None,
+        "align": work.frames is not None,
+    }
+    return [name for name in NAMES if needed[name]]
 
 
 def _motion_tokens(batch: Sequence[Work]) -> list["Tensor"]:
@@ -113,18 +159,5 @@ def _motion_tokens(batch: Sequence[Work]) -> list["Tensor"]:
     return [torch.tensor(work.motion) for work in batch]
 
 
-def _retrieved(match: "Match") -> Retrieved:
+def as_retrieved(match: "Match") -> Retrieved:
     return Retrieved(match.entry.caption, round(match.score, SCORE_DECIMALS), match.entry.source)
-
-
-def _result(work: Work, text: str, confidence: float) -> Result:
-    start, end = round(work.start, TIME_DECIMALS), round(work.end, TIME_DECIMALS)
-    return Result(
-        id=work.id,
-        duration=round(work.end - work.start, TIME_DECIMALS),
-        caption=text,
-        confidence=round(confidence, SCORE_DECIMALS),
-        low_level=str(work.low_level),
-        retrieved=list(work.retrieved),
-        segments=[Segment(start, end, text, words=[])],
-    )

@@ -25,11 +25,12 @@ from mocaption.models.pretrained import fetch, without_progress_bars
 if TYPE_CHECKING:
     from torch import nn
 
+    from mocaption.models.aligner import Aligner
     from mocaption.models.decoder import TextDecoder
     from mocaption.models.model import CaptionModel
     from mocaption.models.motion_encoder import MotionEncoder
     from mocaption.models.synchronous import SynchronousDecoder
-    from mocaption.models.text_encoder import TextEncoder
+    from mocaption.models.text_encoder import FrozenSentences, TextEncoder
 
 FORMAT = 1
 INDEX = "model.json"
@@ -54,7 +55,6 @@ class ModelFolder:
             self.id: str = self._index["id"]
             self.config = build(ModelConfig, self._index["config"])
             self.embedder = _Embedder(self, **self._index["embedder"])
-            self.lemmatised: bool = self._index["training"]["lemmatised"]
             self._checksums: dict[str, str] = self._index["files"]
         except (ValueError, KeyError, TypeError) as error:
             raise MocaptionError(f"{index} is damaged: {error!r}") from error
@@ -85,19 +85,37 @@ class ModelFolder:
 
     @cached_property
     def text_encoder(self) -> "TextEncoder":
-        from mocaption.models.text_encoder import TextEncoder
+        from mocaption.models.text_encoder import TextEncoder, load_sentences
 
         config = self.config.text_encoder
         if config.tuned is Tuned.all:
             with tempfile.TemporaryDirectory() as scratch:
                 self._unpack_sentences(Path(scratch))
-                network = TextEncoder(Path(scratch, SENTENCES), config.tuned).to(self.device).eval()
+                network = TextEncoder(load_sentences(Path(scratch, SENTENCES))).to(self.device).eval()
         else:
-            network = TextEncoder(fetch(config.pretrained), config.tuned)
+            network = TextEncoder(self.phrases, with_head=config.tuned is Tuned.head)
             network = self._with_weights(network, "text_encoder.safetensors")
         if network.fingerprint() != self.embedder.fingerprint:
             raise MocaptionError(f"{config.pretrained} has changed since {self.location} was trained with it")
         return network
+
+    @cached_property
+    def aligner(self) -> "Aligner | None":
+        from mocaption.models.aligner import Aligner
+
+        if self.config.aligner is None:
+            return None
+        network = Aligner(self.config.aligner, self.config.features, self.embedder.dimension)
+        return self._with_weights(network, "aligner.safetensors")
+
+    @cached_property
+    def phrases(self) -> "FrozenSentences":
+        """The pretrained text encoder, as it was before training."""
+        from mocaption.models.text_encoder import FrozenSentences
+
+        phrases = FrozenSentences(fetch(self.config.text_encoder.pretrained))
+        phrases.model.to(self.device)
+        return phrases
 
     @cached_property
     def device(self) -> str:
@@ -201,6 +219,8 @@ def _network_files(model: "CaptionModel") -> dict[str, bytes]:
         "decoder.safetensors": weights(model.decoder),
         "tokenizer.json": model.decoder.vocabulary.tokenizer.to_str().encode(),
     }
+    if model.aligner:
+        files["aligner.safetensors"] = weights(model.aligner)
     if model.config.method is not Method.sync:
         files["decoder.json"] = model.decoder.language_model.config.to_json_string().encode()
     if model.config.text_encoder.tuned is not Tuned.all:

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+import torch
 from torch import nn
 
-from mocaption.config import Method, ModelConfig
+from mocaption.config import Method, ModelConfig, Tuned
 from mocaption.errors import MocaptionError
+from mocaption.models.aligner import Aligner
 from mocaption.models.decoder import TextDecoder
 from mocaption.models.motion_encoder import MotionEncoder
 from mocaption.models.pretrained import fetch
 from mocaption.models.synchronous import SynchronousDecoder
-from mocaption.models.text_encoder import TextEncoder
+from mocaption.models.text_encoder import FrozenSentences, TextEncoder, load_sentences
 from mocaption.models.vocabulary import MAX_CAPTION_TOKENS, MAX_LOW_LEVEL_TOKENS, Vocabulary
 
 
@@ -30,14 +33,28 @@ class CaptionModel(nn.Module):
             self.decoder.language_model.requires_grad_(not config.decoder.frozen)
         self.motion_encoder = MotionEncoder(config.motion_encoder, config.features, self.decoder.width)
         self.motion_encoder.requires_grad_(not config.motion_encoder.frozen)
-        self.text_encoder = TextEncoder(fetch(config.text_encoder.pretrained), config.text_encoder.tuned)
+        folder, tuned = fetch(config.text_encoder.pretrained), config.text_encoder.tuned
+        self.phrases = FrozenSentences(folder)
+        sentences = load_sentences(folder) if tuned is Tuned.all else self.phrases
+        self.text_encoder = TextEncoder(sentences, with_head=tuned is Tuned.head)
         self.text_encoder.requires_grad_(config.retrieves)
+        self.aligner = config.aligner and Aligner(config.aligner, config.features, self.phrases.dimension)
         if isinstance(self.decoder, TextDecoder):
             self._check_context()
 
+    def set_statistics(self, mean: np.ndarray, deviation: np.ndarray) -> None:
+        """Of the training set's features."""
+        for network in filter(None, (self.motion_encoder, self.aligner)):
+            network.set_statistics(mean, deviation)
+
+    def place(self, device: torch.device) -> "CaptionModel":
+        """Move to a device, with the frozen sentence encoder, which is no submodule."""
+        self.phrases.model.to(device)
+        return self.to(device)
+
     def _check_context(self) -> None:
         text = MAX_LOW_LEVEL_TOKENS + 1 + (self.config.k + 1) * (MAX_CAPTION_TOKENS + 1)
-        motion = len(self.motion_encoder.positions)
+        motion = len(self.motion_encoder.positions) + 1
         context = self.decoder.language_model.config.max_position_embeddings
         if motion + text > context:
             raise MocaptionError(

@@ -39,6 +39,7 @@ class MotionEncoder(nn.Module):
         self.register_buffer("deviation", torch.ones(channels))
         self.embed = nn.Linear(features.patch_frames * self.patch_channels, config.width)
         self.positions = nn.Parameter(0.02 * torch.randn(features.max_patches * self.bands, config.width))
+        self.summarise = nn.Linear(4 * channels, config.width) if config.summary_token else None
         self.dropout = nn.Dropout(config.dropout)
         self.layers = nn.ModuleList(Layer(config) for _ in range(config.layers))
         self.output = nn.Sequential(nn.LayerNorm(config.width), nn.Linear(config.width, output_width))
@@ -48,22 +49,26 @@ class MotionEncoder(nn.Module):
         self.deviation.copy_(torch.from_numpy(deviation))
 
     def token_count(self, patches: np.ndarray) -> int:
-        return len(patches) * self.bands
+        return len(patches) * self.bands + bool(self.summarise)
 
     def forward(self, motions: Sequence[np.ndarray]) -> Tensor:
         """Every motion's tokens, one motion after another. A motion is patches x frames x channels."""
         device = self.mean.device
-        padded = nn.utils.rnn.pad_sequence([torch.tensor(patches) for patches in motions], batch_first=True)
-        scaled = ((padded.to(device) - self.mean) / self.deviation).clamp(-FEATURE_LIMIT, FEATURE_LIMIT)
-        scaled = functional.pad(scaled, (0, -scaled.shape[-1] % self.patch_channels))
-        cells = scaled.unflatten(-1, (self.bands, -1)).transpose(2, 3).flatten(3).flatten(1, 2)
+        scaled = [self._scaled(patches) for patches in motions]
+        padded = nn.utils.rnn.pad_sequence(scaled, batch_first=True)
+        padded = functional.pad(padded, (0, -padded.shape[-1] % self.patch_channels))
+        cells = padded.unflatten(-1, (self.bands, -1)).transpose(2, 3).flatten(3).flatten(1, 2)
+        tokens = self.embed(cells) + self.positions[: cells.shape[1]]
+        if self.summarise:
+            summaries = self.summarise(torch.stack([_statistics(patches) for patches in scaled]))
+            tokens = torch.cat([summaries[:, None], tokens], dim=1)
+        tokens = self.dropout(tokens)
 
         counts = torch.tensor([self.token_count(patches) for patches in motions], device=device)
-        real = torch.arange(cells.shape[1], device=device) < counts[:, None]
-        tokens = self.dropout(self.embed(cells) + self.positions[: cells.shape[1]])
+        real = torch.arange(tokens.shape[1], device=device) < counts[:, None]
         visible = real[:, None, None]
         if self.window is not None:
-            times = torch.arange(cells.shape[1], device=device) // self.bands
+            times = torch.arange(tokens.shape[1], device=device) // self.bands
             # Padding sees everything, as a row that saw nothing would have no softmax.
             visible = visible & (((times[:, None] - times).abs() <= self.window) | ~real[:, None, :, None])
         for layer in self.layers:
@@ -73,3 +78,13 @@ class MotionEncoder(nn.Module):
     def each(self, motions: Sequence[np.ndarray]) -> list[Tensor]:
         """Tokens x width, for each motion."""
         return list(self(motions).split([self.token_count(patches) for patches in motions]))
+
+    def _scaled(self, patches: np.ndarray) -> Tensor:
+        scaled = (torch.tensor(patches, device=self.mean.device) - self.mean) / self.deviation
+        return scaled.clamp(-FEATURE_LIMIT, FEATURE_LIMIT)
+
+
+def _statistics(patches: Tensor) -> Tensor:
+    """Each channel's mean, spread and extremes. With little data, attention would not learn to pool so well."""
+    frames = patches.flatten(0, 1)
+    return torch.cat([frames.mean(0), frames.std(0, correction=0), frames.amin(0) / 2, frames.amax(0) / 2])

@@ -1,14 +1,17 @@
 """The Synchronous Transformer's decoder. Its cross-attention is a window that moves along the motion."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from mocaption.config import DecoderConfig
 from mocaption.models.blocks import Attention, feed_forward
 from mocaption.models.vocabulary import END, MAX_CAPTION_TOKENS, Loans, Vocabulary, Written
+from mocaption.results import Word
+
+UNMASKED_REACH = 10  # frames to either side of a word, for a decoder that has no window
 
 
 class MovingAttention(nn.Module):
@@ -101,12 +104,22 @@ class SynchronousDecoder(nn.Module):
         ]
 
     @torch.no_grad()
-    def word_frames(self, motions: Sequence[Tensor], captions: Sequence[str]) -> list[list[float]]:
-        """The expected frame of each word of `caption.split()`. Words past the decoder's reach share the last."""
+    def align(
+        self, motions: Sequence[Tensor], captions: Sequence[str], spans: Sequence[tuple[float, float]]
+    ) -> list[list[Word]]:
+        """As in the poster, a word lasts for the window around its expected frame, so neighbours overlap."""
         encoded = [[self.vocabulary.encode(word) for word in caption.split()] for caption in captions]
         _, centres = self(motions, self.opened([[t for word in words for t in word] for words in encoded]))
-        found = []
-        for words, row in zip(encoded, centres.tolist(), strict=True):
-            firsts = list(accumulate(map(len, words), initial=0))[:-1]
-            found.append([row[min(first, MAX_CAPTION_TOKENS)] for first in firsts])
-        return found
+        reach = UNMASKED_REACH if self.config.window is None else self.config.window
+        timed = []
+        for motion, caption, words, row, span in zip(
+            motions, captions, encoded, centres.cpu(), spans, strict=True
+        ):
+            # Words past the decoder's longest caption share its last position.
+            firsts = np.cumsum([0, *map(len, words)])[:-1].clip(max=MAX_CAPTION_TOKENS)
+            frames = np.maximum.accumulate(row.numpy()[firsts]) + 0.5
+            starts, ends = (
+                np.interp(frames + by, (0, len(motion)), span).round(3).tolist() for by in (-reach, reach)
+            )
+            timed.append(list(map(Word, caption.split(), starts, ends)))
+        return timed

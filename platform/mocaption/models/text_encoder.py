@@ -12,11 +12,15 @@ from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mocaption.config import Tuned
 from mocaption.models.pretrained import without_progress_bars
 
 CACHED_TEXTS = 50_000
 BATCH_TEXTS = 16
+
+
+def load_sentences(folder: Path) -> Any:
+    with without_progress_bars():
+        return SentenceTransformer(str(folder), device="cpu", model_kwargs={"use_safetensors": True}).float()
 
 
 class FrozenSentences:
@@ -25,48 +29,48 @@ class FrozenSentences:
     It is no Module: DeepSpeed must not shard it, since workers call it unequally often.
     """
 
-    def __init__(self, model: Any) -> None:
-        self.model = model.eval().requires_grad_(False)
+    def __init__(self, folder: Path) -> None:
+        self.model = load_sentences(folder).eval().requires_grad_(False)
+        self.dimension: int = self.model.get_embedding_dimension()
         self.cache: LRUCache[str, np.ndarray] = LRUCache(CACHED_TEXTS)
 
-    def __call__(self, texts: Sequence[str], device: torch.device) -> Tensor:
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        """Unit vectors, texts x dimension."""
         known = {text: self.cache[text] for text in texts if text in self.cache}
         if new := sorted(set(texts) - known.keys()):
-            with torch.autocast(device.type, enabled=False):
+            with torch.autocast(self.model.device.type, enabled=False):
                 vectors = self.model.encode(
-                    new, batch_size=BATCH_TEXTS, device=device, show_progress_bar=False
+                    new, batch_size=BATCH_TEXTS, normalize_embeddings=True, show_progress_bar=False
                 )
             known.update(zip(new, vectors, strict=True))
             self.cache.update(known)
-        return torch.tensor(np.stack([known[text] for text in texts]), device=device)
+        return np.stack([known[text] for text in texts])
 
     def __deepcopy__(self, _: object) -> "FrozenSentences":
         return self
 
 
 class TextEncoder(nn.Module):
-    anchor: Tensor
-
-    def __init__(self, folder: Path, tuned: Tuned) -> None:
+    def __init__(self, sentences: Any, with_head: bool = False) -> None:
+        """`sentences` is FrozenSentences, or a SentenceTransformer that is to train."""
         super().__init__()
-        with without_progress_bars():
-            model = SentenceTransformer(str(folder), device="cpu", model_kwargs={"use_safetensors": True})
-        model.float()
-        self.dimension: int = model.get_embedding_dimension()
-        self.sentences: Any = model if tuned is Tuned.all else FrozenSentences(model)
-        self.register_buffer("anchor", torch.empty(0), persistent=False)  # follows the module's device
-        self.head = nn.Linear(self.dimension, self.dimension, bias=False) if tuned is Tuned.head else None
+        self.sentences = sentences
+        self.frozen = isinstance(sentences, FrozenSentences)
+        self.dimension: int = sentences.dimension if self.frozen else sentences.get_embedding_dimension()
+        self.head = nn.Linear(self.dimension, self.dimension) if with_head else None
         if self.head:
             nn.init.zeros_(self.head.weight)
+            nn.init.zeros_(self.head.bias)
 
     def forward(self, texts: Sequence[str]) -> Tensor:
         """Unit vectors, texts x dimension."""
-        device = self.anchor.device
-        if isinstance(self.sentences, FrozenSentences):
-            vectors = self.sentences(texts, device)
+        if self.frozen:
+            vectors = torch.tensor(self.sentences(texts), device=self.sentences.model.device)
         else:
             inputs = self.sentences.preprocess(list(texts)).items()
-            on_device = {name: v.to(device) if isinstance(v, Tensor) else v for name, v in inputs}
+            on_device = {
+                name: v.to(self.sentences.device) if isinstance(v, Tensor) else v for name, v in inputs
+            }
             vectors = self.sentences(on_device)["sentence_embedding"]
         if self.head:
             vectors = vectors + self.head(vectors)
@@ -84,7 +88,7 @@ class TextEncoder(nn.Module):
     def fingerprint(self) -> str:
         """Equal for two encoders only when their vectors can be compared."""
         weights = list(self.parameters())
-        if isinstance(self.sentences, FrozenSentences):
+        if self.frozen:
             weights += self.sentences.model.parameters()
         digest = hashlib.sha256()
         for weight in weights:

@@ -3,13 +3,15 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cached_property
 
 import numpy as np
 import torch
 
 from mocaption.database.entries import TRAINING, Entry, Match
 from mocaption.database.ranking import best_matches
-from mocaption.models.text_encoder import TextEncoder
+from mocaption.models.model import CaptionModel
+from mocaption.training.alignment import PhraseTable
 from mocaption.training.corpus import Sample
 
 # Training entries carry no real time: equal runs then give equal models, and users' entries win ties.
@@ -17,11 +19,11 @@ UNDATED = datetime.fromtimestamp(0, UTC)
 
 
 class CaptionBank:
-    def __init__(self, samples: Sequence[Sample], encoder: TextEncoder) -> None:
-        self.samples, self._encoder = samples, encoder
+    def __init__(self, samples: Sequence[Sample], model: CaptionModel) -> None:
+        self.samples, self._encoder, self._phrases = samples, model.text_encoder, model.phrases
         self.texts = sorted({sample.low_level for sample in samples})
         self._row_of = {text: row for row, text in enumerate(self.texts)}
-        self._vectors = np.zeros((len(self.texts), encoder.dimension), dtype=np.float32)
+        self._vectors = np.zeros((len(self.texts), self._encoder.dimension), dtype=np.float32)
 
         index_of: dict[tuple[str, str], int] = {}
         self._entries_of: dict[str, list[int]] = defaultdict(list)
@@ -42,6 +44,19 @@ class CaptionBank:
 
     def vector(self, text: str) -> np.ndarray:
         return self._vectors[self._row_of[text]]
+
+    @cached_property
+    def meanings(self) -> np.ndarray:
+        """For each sample, a unit vector for how its captions differ from the average caption."""
+        vectors = self._phrases([caption for sample in self.samples for caption in sample.captions])
+        ends = np.cumsum([len(sample.captions) for sample in self.samples])
+        means = np.stack([own.mean(axis=0) for own in np.split(vectors, ends[:-1])])
+        centred = means - means.mean(axis=0)
+        return centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(min=1e-6)
+
+    @cached_property
+    def phrase_table(self) -> PhraseTable:
+        return PhraseTable(self.samples, self._phrases)
 
     def search(self, queries: Sequence[str], k: int, leaving_out: Sequence[str] = ()) -> list[list[Match]]:
         """Ranked as a database ranks. `leaving_out` names, for each query, a group that it must not find."""

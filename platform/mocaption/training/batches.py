@@ -7,10 +7,11 @@ from difflib import SequenceMatcher
 import numpy as np
 import torch
 
-from mocaption.config import LossConfig
+from mocaption.config import LossConfig, Positive
 from mocaption.models.decoder import CAPTION
 from mocaption.models.model import CaptionModel
 from mocaption.models.vocabulary import words_of
+from mocaption.training.alignment import AlignmentBatch
 from mocaption.training.bank import CaptionBank
 from mocaption.training.examples import Example
 from mocaption.training.packing import Packed, Row, Text, lay_out, pack
@@ -50,6 +51,7 @@ class Batch:
     motions: list[np.ndarray]
     packed: Packed
     triplets: list[Triplet]  # none when the text encoder doesn't train
+    alignment: AlignmentBatch | None
 
 
 @torch.no_grad()
@@ -67,8 +69,18 @@ def make_batches(
     contrasted = any(parameter.requires_grad for parameter in model.text_encoder.parameters())
 
     def batch(chosen: np.ndarray) -> Batch:
-        triplets = [_triplet(examples[i], str(queries[i]), bank, randoms[i]) for i in chosen if contrasted]
-        return Batch([examples[i].patches for i in chosen], pack([rows[i] for i in chosen], device), triplets)
+        triplets = [
+            _triplet(examples[i], str(queries[i]), bank, config.positive, randoms[i])
+            for i in chosen
+            if contrasted
+        ]
+        timings = [timing for i in chosen if (timing := examples[i].timing)]
+        return Batch(
+            motions=[examples[i].patches for i in chosen],
+            packed=pack([rows[i] for i in chosen], device),
+            triplets=triplets,
+            alignment=bank.phrase_table.batch(timings) if timings else None,
+        )
 
     return [batch(part) for part in np.split(np.argsort([len(row) for row in rows], kind="stable"), count)]
 
@@ -130,8 +142,17 @@ def _forgotten(
     }
 
 
-def _triplet(example: Example, query: str, bank: CaptionBank, random: np.random.Generator) -> Triplet:
-    own, other = bank.samples[example.sample], bank.samples[random.integers(len(bank.samples))]
-    likeness = SequenceMatcher(None, words_of(own.low_level), words_of(other.low_level)).ratio()
-    distinct = own.group != other.group and likeness < NEARLY_EQUAL
-    return Triplet(query, bank.vector(own.low_level), bank.vector(other.low_level) if distinct else None)
+def _triplet(
+    example: Example, query: str, bank: CaptionBank, positive: Positive, random: np.random.Generator
+) -> Triplet:
+    indices = [example.sample, random.integers(len(bank.samples))]
+    own, other = (bank.samples[index] for index in indices)
+    if positive is Positive.caption:
+        vectors, texts = bank.meanings[indices], (own.captions[0], other.captions[0])
+    else:
+        texts = own.low_level, other.low_level
+        vectors = np.stack([bank.vector(text) for text in texts])
+    likeness = SequenceMatcher(None, *map(words_of, texts)).ratio()
+    return Triplet(
+        query, vectors[0], vectors[1] if own.group != other.group and likeness < NEARLY_EQUAL else None
+    )

@@ -1,14 +1,17 @@
 """One randomly varied view of a training sample."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mocaption.config import Config, DataConfig
-from mocaption.models.inputs import motion_patches
 from mocaption.motion import Motion
-from mocaption.motion.description import describe
+from mocaption.motion.description import find_events
+from mocaption.motion.description.wording import narrate
+from mocaption.motion.features import features, patches
 from mocaption.motion.motion import MIN_FRAMES
+from mocaption.training.alignment_examples import TimingExample, make_timing_example
 from mocaption.training.corpus import Sample
 from mocaption.training.schedule import Draw
 
@@ -21,21 +24,26 @@ class Example:
     captions: list[str]
     low_level: str  # what the first pass learns to write
     query: str | None  # None when the model is to generate it
+    timing: TimingExample | None  # for the aligner
 
 
-def make_example(sample: Sample, draw: Draw, config: Config) -> Example:
-    random = np.random.default_rng(draw.seed)
+def make_example(samples: Sequence[Sample], draw: Draw, config: Config) -> Example:
+    sample, model, random = samples[draw.sample], config.model, np.random.default_rng(draw.seed)
     motion = _varied(sample.motion(), config.data, random)
-    measured_query = not config.model.writes_query
-    measured = describe(motion) if config.model.retrieves and (sample.measured or measured_query) else ""
+    events = find_events(motion) if model.retrieves or model.aligner else []
+    measured = narrate(events) if events else ""
+    frames = features(motion, model.features.fps, model.features.fingers)
     chosen = random.permutation(len(sample.captions))[: config.data.captions_per_clip]
+    seed, partner = int(random.integers(2**62)), samples[random.integers(len(samples))]
     return Example(
         sample=draw.sample,
-        seed=int(random.integers(2**62)),
-        patches=motion_patches(motion, config.model.features),
+        seed=seed,
+        patches=patches(frames, model.features.patch_frames, model.features.max_patches),
         captions=[sample.captions[index] for index in chosen],
         low_level=measured if sample.measured else sample.low_level,
-        query=measured if measured_query else None,
+        query=None if model.writes_query else measured,
+        timing=model.aligner
+        and make_timing_example(motion, sample.captions, events, partner, model.features, random),
     )
 
 

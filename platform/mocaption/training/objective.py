@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from mocaption.config import LossConfig
 from mocaption.models.model import CaptionModel
+from mocaption.training.alignment import alignment_loss
 from mocaption.training.bank import CaptionBank
 from mocaption.training.batches import Batch, Triplet, make_batches
 from mocaption.training.examples import Example
@@ -19,6 +20,8 @@ class Objective(nn.Module):
     def __init__(self, model: CaptionModel, config: LossConfig) -> None:
         super().__init__()
         self.model, self.config = model, config
+        if config.gist:
+            self.gist = nn.Linear(model.decoder.width, 384)
         if not config.contrastive:
             model.text_encoder.requires_grad_(False)
 
@@ -29,17 +32,25 @@ class Objective(nn.Module):
         return make_batches(examples, model, bank, self.config, count)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        """L1 as `low_level`, L2 as `contrastive`, L3 as `caption`, and their weighted `total`."""
+        """L1 as `low_level`, L2 as `contrastive`, L3 as `caption`, the aligner's loss, and their `total`."""
         losses = self._language_losses(batch.motions, batch.packed)
+        if self.config.gist:
+            g = functional.normalize(self.gist(self.first), dim=-1)
+            losses["gist"] = (
+                1 - (g * g.new_tensor(np.stack([t.positive for t in batch.triplets]))).sum(-1)
+            ).mean()
         if batch.triplets:
             queries = self.model.text_encoder([triplet.query for triplet in batch.triplets])
             losses["contrastive"] = contrastive_loss(queries, batch.triplets, self.config.margin)
+        if batch.alignment and self.model.aligner:
+            losses["alignment"] = alignment_loss(self.model.aligner, batch.alignment)
         return with_total(losses, self.config)
 
     def _language_losses(self, motions: list[np.ndarray], packed: Packed) -> dict[str, Tensor]:
         embeddings = self.model.decoder.embed(packed.tokens)
         motion_tokens = self.model.motion_encoder(motions).to(embeddings.dtype)
         embeddings = embeddings.masked_scatter((packed.branches == MOTION)[..., None], motion_tokens)
+        self.first = embeddings[:, 0]
         wanted = packed.targets != NO_TARGET
         logits = self.model.decoder(embeddings, packed.visible(), packed.positions, wanted)
         by_token = functional.cross_entropy(

@@ -74,10 +74,14 @@ def metres_per_unit(units: str | float) -> float:
 
 
 def read_joint_map(location: str) -> tuple[tuple[str, str], ...]:
-    """A JSON object that gives, for each canonical joint it lists, the file's name or array index."""
     content = storage.read_bytes(location)
     with tables.naming(location):
-        _, pairs = next(tables.json_values(tables.decode(content)))
-        if not isinstance(pairs, Mapping) or not all(isinstance(name, str | int) for name in pairs.values()):
-            raise MocaptionError('a joint map is a JSON object, such as {"left_knee": "Bone.012"}')
-        return tuple((joint, str(name)) for joint, name in pairs.items())
+        return parse_joint_map(tables.decode(content))
+
+
+def parse_joint_map(text: str) -> tuple[tuple[str, str], ...]:
+    """A JSON object that gives, for each canonical joint it lists, the file's name or array index."""
+    _, pairs = next(tables.json_values(text), (0, None))
+    if not isinstance(pairs, Mapping) or not all(isinstance(name, str | int) for name in pairs.values()):
+        raise MocaptionError('a joint map is a JSON object, such as {"left_knee": "Bone.012"}')
+    return tuple((joint, str(name)) for joint, name in pairs.items())
