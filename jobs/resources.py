@@ -47,7 +47,7 @@ def require(demand: Demand, patience: float) -> None:
 
     If they could not, ask for more, and give up after `patience` seconds in which no node is on its way.
     """
-    if demand.room(_live_nodes()) >= demand.workers:
+    if demand.room(live_nodes()) >= demand.workers:
         return
     if not patience:
         raise _shortfall(demand)
@@ -55,7 +55,7 @@ def require(demand: Demand, patience: float) -> None:
     request = ray.util.placement_group([demand.bundle] * demand.workers)  # what an autoscaler reacts to
     began = hopeful = time.monotonic()
     try:
-        while demand.room(_live_nodes()) < demand.workers:
+        while demand.room(live_nodes()) < demand.workers:
             now = time.monotonic()
             if _nodes_are_starting():
                 hopeful = now
@@ -90,7 +90,7 @@ def _unseen(paths: Mapping[str, str]) -> list[str]:
     return [path for path, proof in paths.items() if not storage.exists(proof)]
 
 
-def _live_nodes() -> list[Resources]:
+def live_nodes() -> list[Resources]:
     return [node["Resources"] for node in ray.nodes() if node["Alive"]]
 
 
@@ -102,7 +102,7 @@ def _nodes_are_starting() -> bool:
 
 
 def _shortfall(demand: Demand, outcome: str = "") -> MocaptionError:
-    nodes = _live_nodes()
+    nodes = live_nodes()
     cpus, gpus = (max(int(node.get(name, 0)) for node in nodes) for name in ("CPU", "GPU"))
     return MocaptionError(
         f"the job needs {demand}, but there is room for {demand.room(nodes)} on {len(nodes)} node(s) "

@@ -1,0 +1,63 @@
+"""A submitted job, as its driver runs it on the cluster."""
+
+import json
+import socket
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from mocaption import storage
+from mocaption.errors import MocaptionError
+
+from .submission import Submission
+
+THIS_CLUSTER = "auto"
+
+
+def run(file: Path) -> None:
+    submission = Submission(**json.loads(file.read_bytes()))
+    _check_paths(submission)
+    runners = {"train": _train, "evaluate": _evaluate, "caption": _caption, "db-add": _add_entries}
+    runners[submission.kind](submission.parameters)
+
+
+def _check_paths(submission: Submission) -> None:
+    """An output's folder must be there already: one made here would be on a disk that nobody looks at."""
+    folders = [storage.parent(path) for path in submission.writes if not storage.is_remote(path)]
+    for path in [*submission.reads, *folders]:
+        if not storage.is_remote(path) and not storage.exists(path):
+            raise MocaptionError(
+                f"the cluster cannot see {path} (it is not on the node {socket.gethostname()}): "
+                "use an s3:// URL, or a folder that all nodes mount"
+            )
+
+
+def _train(parameters: dict[str, Any]) -> None:
+    from mocaption.config import Config, build
+
+    from .train.driver import train
+
+    train(build(Config, parameters | {"address": THIS_CLUSTER}))
+
+
+def _evaluate(parameters: dict[str, Any]) -> None:
+    from .cli.evaluate import evaluate
+
+    evaluate(**parameters)
+
+
+def _caption(parameters: dict[str, Any]) -> None:
+    from mocaption.motion.readers import ReadOptions
+
+    from .library import LibraryJob, caption_library
+
+    options = parameters["options"] | {"joint_map": tuple(map(tuple, parameters["options"]["joint_map"]))}
+    if caption_library(LibraryJob(**parameters | {"options": ReadOptions(**options)}), THIS_CLUSTER):
+        raise typer.Exit(1)
+
+
+def _add_entries(parameters: dict[str, Any]) -> None:
+    from .cli.db import add
+
+    add(**parameters)
