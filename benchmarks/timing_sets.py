@@ -30,7 +30,7 @@ from mocaption.timing.splicing import splice
 SPLICES = 150
 LONGEST_CLIP_SECONDS = 12.5
 BLEND_SECONDS = 0.5
-EVENTS_PER_TAKE = 2
+EVENTS_PER_TAKE = 3
 WALKING_METRES_PER_SECOND = 0.35
 RUNNING_METRES_PER_SECOND = 2.0
 
@@ -89,11 +89,11 @@ def moments(body: Motion) -> Iterator[tuple[int, str]]:
     hands = np.minimum(body["left_wrist"][:, 1], body["right_wrist"][:, 1])
     for frame in find_peaks(np.abs(turned), height=65, distance=2 * second)[0]:
         yield frame, "turns left" if turned[frame] > 0 else "turns right"
-    for frame in find_peaks(lowest, prominence=0.12, wlen=second, distance=second // 2)[0]:
+    for frame in find_peaks(lowest, prominence=0.12, width=(0, 0.6 * second))[0]:
         if hips[frame] > np.median(hips) + 0.12:
             yield frame, "jumps"
-    for frame in find_peaks(-hands, height=-0.4, prominence=0.3, distance=second)[0]:
-        if hips[frame] > 0.4:
+    for frame in find_peaks(-hands, height=-0.5, prominence=0.25, distance=second)[0]:
+        if hips[frame] > 0.3:
             yield frame, "picks something up"
 
 
@@ -113,7 +113,7 @@ def events(takes: Sequence[Clip]) -> Iterator[tuple[Motion, dict[str, Any]]]:
             share = (frame - first) / max(stop - first, 1)
             if min(frame - first, stop - frame) < 1.2 * second or 1 / 3 < share < 2 / 3:
                 continue
-            sides = [_gait(body, first, frame - second // 2), _gait(body, frame + second // 2, stop)]
+            sides = [_gait(body, first, frame - second), _gait(body, frame + second, stop)]
             if all(sides) and (kept := kept + 1) <= EVENTS_PER_TAKE:
                 caption = _caption([sides[0], phrase, sides[1]])
                 event = {"phrase": 1, "at": float((frame - first) / body.fps)}
@@ -121,9 +121,9 @@ def events(takes: Sequence[Clip]) -> Iterator[tuple[Motion, dict[str, Any]]]:
 
 
 def _gait(body: Motion, first: int, stop: int) -> str:
-    """What an upright body does between two frames, or nothing if it isn't upright."""
+    """What an upright body does between two frames, or nothing if it stoops or turns."""
     hips = body["pelvis"][first:stop]
-    if np.median(hips[:, 1]) < 0.75:
+    if hips[:, 1].min() < 0.75 or np.ptp(np.degrees(heading(body)[first:stop])) > 45:
         return ""
     speed = np.linalg.norm(np.diff(hips[:, ::2], axis=0), axis=1).mean() * body.fps
     if speed > RUNNING_METRES_PER_SECOND:

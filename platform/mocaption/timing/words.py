@@ -18,10 +18,10 @@ SHORTEST_PHRASE_SECONDS = 0.8
 # Neighbouring frames repeat one another's evidence, so a second of them counts as this many.
 EVIDENCE_PER_SECOND = 2.0
 # Each phrase is known to happen somewhere, so one that the aligner doubts everywhere is partly forgiven.
-FORGIVEN_SHARE = 0.5
+FORGIVEN_SHARE = 0.75
 WORST_SCORE = -4.0  # against a frame's best phrase, so that a few odd frames can't outweigh the rest
-CHANGE_WEIGHT = 2.0
-UNLIKELY_CHANGE = -4.0  # log odds below which one frame is as poor a boundary as another
+CHANGE_WEIGHT = 8.0
+UNLIKELY_CHANGE = -1.0  # log odds below which one frame is as poor a boundary as another
 
 # How a phrase's time is shared among its words.
 VERB_SHARE, WORD_SHARE, SMALL_WORD_SHARE, LINK_SHARE = 2.0, 1.0, 0.25, 0.1

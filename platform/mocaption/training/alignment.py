@@ -18,14 +18,15 @@ from torch.nn import functional
 
 from mocaption.models.aligner import Aligner
 from mocaption.timing.words import Embed
-from mocaption.training.alignment_examples import GIST_SHARE, TimingExample, actions, gist
+from mocaption.training.alignment_examples import ROOT_CHANNELS, STANDING, TimingExample
+from mocaption.training.alignment_wordings import actions, wordings
 from mocaption.training.corpus import Sample
 
 NEGATIVES = 32
 MAX_TABLE_PHRASES = 8192  # the commonest; each costs a pass of the sentence encoder
 MEASURED_SHARE = 0.35  # of the negatives, about as among the positives
 # In standard deviations, held through an example, so that a performer's stance doesn't give a clip away.
-CHANNEL_SHIFT = 0.4
+CHANNEL_SHIFT = 0.8
 # At 0 a phrase must fit every frame of its place; at 1 a good fit to a few of them is enough.
 LENIENCE = 0.5
 CHANGE_WEIGHT = 0.5
@@ -52,15 +53,15 @@ class PhraseTable:
     def __init__(self, samples: Sequence[Sample], embed: Embed) -> None:
         self._embed = embed
         weights: dict[str, float] = {}
-        for texts, share in (
-            ([caption for sample in samples for caption in sample.captions], 1 - MEASURED_SHARE),
-            ([sample.low_level for sample in samples], MEASURED_SHARE),
+        for texts, measured, share in (
+            ([caption for sample in samples for caption in sample.captions], False, 1 - MEASURED_SHARE),
+            ([f"{sample.low_level}, then {STANDING}" for sample in samples], True, MEASURED_SHARE),
         ):
             counts = Counter(action for text in texts for action in actions(text))
             total = counts.total()
             for action, count in counts.items():
-                for phrase, part in ((action, 1 - GIST_SHARE), (gist(action), GIST_SHARE)):
-                    weights[phrase] = weights.get(phrase, 0.0) + share * part * count / total
+                for phrase in (choices := wordings(action, measured)):
+                    weights[phrase] = weights.get(phrase, 0.0) + share * count / total / len(choices)
         self.phrases = sorted(weights, key=lambda phrase: (-weights[phrase], phrase))[:MAX_TABLE_PHRASES]
         self._cumulative = np.cumsum([weights[phrase] for phrase in self.phrases])
         self._vectors = dict(zip(self.phrases, embed(self.phrases), strict=True))
@@ -70,7 +71,7 @@ class PhraseTable:
         shape = (len(examples), max(len(example.phrases) for example in examples), max(lengths))
         places, known = np.zeros(shape, np.float32), np.zeros(shape, bool)
         rows = np.zeros((len(examples), NEGATIVES + shape[1]), int)
-        shifts = []
+        shifts = np.zeros((len(examples), examples[0].frames.shape[1]), np.float32)
         distinct: dict[str, int] = {}
         for index, example in enumerate(examples):
             random = np.random.default_rng(example.seed)
@@ -79,12 +80,12 @@ class PhraseTable:
             rows[index, : len(phrases)] = [distinct.setdefault(phrase, len(distinct)) for phrase in phrases]
             used = (index, *map(slice, example.places.shape))
             places[used], known[used] = example.places, example.known
-            shifts.append(random.normal(0, CHANNEL_SHIFT, example.frames.shape[1]))
+            shifts[index, ROOT_CHANNELS:] = random.normal(0, CHANNEL_SHIFT, shifts.shape[1] - ROOT_CHANNELS)
         new = [phrase for phrase in distinct if phrase not in self._vectors]
         fresh = dict(zip(new, self._embed(new), strict=True)) if new else {}
         return AlignmentBatch(
             frames=np.concatenate([example.frames for example in examples]),
-            shifts=np.array(shifts, np.float32),
+            shifts=shifts,
             lengths=lengths,
             seams=np.array([example.seam for example in examples]),
             vectors=np.stack([fresh[p] if p in fresh else self._vectors[p] for p in distinct]),

@@ -8,7 +8,6 @@ In the data loader, with `motion` the varied view of `sample` and `events = find
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 
@@ -18,17 +17,20 @@ from mocaption.motion.description import Event
 from mocaption.motion.features import features
 from mocaption.motion.motion import MIN_FRAMES
 from mocaption.motion.skeleton import BODY_JOINTS
-from mocaption.timing.phrases import split_phrases, telling_words
 from mocaption.timing.splicing import splice
+from mocaption.training.alignment_wordings import actions, wordings
 from mocaption.training.corpus import Sample
 
+ROOT_CHANNELS = 5  # the first of the features: turning speed, and the height and velocity of the pelvis
 OWN_SECONDS = 9.0
 PARTNER_SECONDS = (1.2, 4.5)
 LONGEST_BLEND_SECONDS = 0.6
 HARD_CUT_SHARE = 0.5
 MAX_PHRASES = 5  # from each of: the clip's captions, its events, and the partner's captions
-GIST_SHARE = 0.3  # how often a phrase is cut down to its verb, since users write tersely too
 LEAST_PRESENCE = 0.4  # a clause less likely than this to fall in the window is left out
+STANDING = "stands in place"
+STANDING_HIPS_METRES = 0.8
+STANDING_METRES_PER_SECOND = 0.2
 
 
 @dataclass(frozen=True)
@@ -58,34 +60,24 @@ def make_timing_example(
     frames = features(splice(clips, blend), config.fps, config.fingers)
 
     is_own = (np.arange(len(frames)) < len(clips[0])) == own_first
-    everywhere = np.ones_like(is_own)
     phrases, places, known = [], [], []
-    for found, where, judged in (
-        (_clauses(captions, own_times / motion.duration), is_own, everywhere),
-        (_clauses(partner.captions, added_times / other.duration), ~is_own, everywhere),
-        (_events(events, motion.start + own_times), is_own, is_own),
+    for found, where, measured in (
+        (_clauses(captions, own_times / motion.duration), is_own, False),
+        (_clauses(partner.captions, added_times / other.duration), ~is_own, False),
+        (_events(events, motion.start + own_times, frames[is_own]), is_own, True),
     ):
         for index in random.permutation(len(found))[:MAX_PHRASES]:
-            phrase, place = found[index]
-            phrases.append(gist(phrase) if random.random() < GIST_SHARE else phrase)
+            action, place = found[index]
+            choices = wordings(action, measured)
+            phrases.append(choices[random.integers(len(choices))])
             places.append(np.zeros(len(frames), np.float32))
             places[-1][where] = place
-            known.append(judged)
+            known.append(where | (not measured))
     shape = (len(phrases), len(frames))
     seed = int(random.integers(2**62))
     return TimingExample(
         seed, frames, len(clips[0]), phrases, np.reshape(places, shape), np.reshape(known, shape)
     )
-
-
-@lru_cache(maxsize=2**16)
-def actions(text: str) -> tuple[str, ...]:
-    return tuple(phrase.action for phrase in split_phrases(text))
-
-
-@lru_cache(maxsize=2**16)
-def gist(action: str) -> str:
-    return next(iter(telling_words(action)), action)
 
 
 def _window(
@@ -110,10 +102,17 @@ def _clauses(captions: Sequence[str], progress: np.ndarray) -> list[tuple[str, n
     return found
 
 
-def _events(events: Sequence[Event], times: np.ndarray) -> list[tuple[str, np.ndarray]]:
+def _events(events: Sequence[Event], times: np.ndarray, frames: np.ndarray) -> list[tuple[str, np.ndarray]]:
+    """Each measured phrase with its frames. Standing between two events is no event, so it is added here."""
+    hips, velocity = frames[:, 1], frames[:, 2:ROOT_CHANNELS]
+    standing = (hips > STANDING_HIPS_METRES) & (np.linalg.norm(velocity, axis=1) < STANDING_METRES_PER_SECOND)
     places: dict[str, np.ndarray] = {}
     for event in events:
         if (during := (event.start <= times) & (times < event.end)).any():
             phrase = event.phrase
             places[phrase] = during | places.get(phrase, False)
+            if event.part != "arm":
+                standing &= ~during
+    if standing.any():
+        places.setdefault(STANDING, standing)
     return list(places.items())
