@@ -42,8 +42,7 @@ def csv_lines(outcomes: Iterable[Outcome], kind: Kind) -> Iterator[str]:
     yield _csv_line(columns)
     for outcome in outcomes:
         segments = outcome.segments if isinstance(outcome, Result) else []
-        for part in segments or [outcome]:
-            row = vars(outcome) | vars(part)
+        for row in [vars(outcome) | vars(segment) for segment in segments] or [vars(outcome)]:
             yield _csv_line(_cell(row.get(column, "")) for column in columns)
 
 
@@ -65,7 +64,7 @@ def write(outcomes: Iterable[Outcome], kind: Kind, format_name: str, stream: Tex
 
 def clock(seconds: float) -> str:
     """A time for people to read: 1:07.5, or 1:01:07.5 past the hour."""
-    minutes, tenths = divmod(round(seconds * 10), 600)
+    minutes, tenths = divmod(int(seconds * 10 + 0.5), 600)
     hours, minutes = divmod(minutes, 60)
     return (f"{hours}:{minutes:02d}" if hours else str(minutes)) + f":{tenths / 10:04.1f}"
 

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 
@@ -14,11 +16,11 @@ from mocaption.writers.phrases import COLOURS, Phrase, find_phrases
 from mocaption.writers.sheet import Sheet, tint
 from mocaption.writers.tableau import Tableau, stage
 
-MAX_PHRASES = 15
+_MAX_PHRASES = 15
 
 _WIDTH, _MARGIN, _GUTTER = 1800, 70, 70
 _CONTENT = _WIDTH - 2 * _MARGIN
-_PIXELS_A_METRE = (130, 240)  # rows are filled at the least, then enlarged up to the most
+_PIXELS_A_METRE = (120, 240)  # rows are filled at the least, then enlarged up to the most
 _MIN_COLUMN = 330
 _CAPTION_SIZE, _NOTE_SIZE = 30, 21
 _INK, _MUTED, _TRACK = "#1b2230", "#6a7383", "#eceff3"
@@ -30,7 +32,8 @@ _IS_LEFT = np.array([name.startswith("left") for name in BODY_JOINTS[1:]])
 def draw(result: Result, motion: Motion) -> bytes:
     phrases = [phrase for segment in find_phrases(result) for phrase in segment]
     phrases = phrases or [Phrase(motion.start, motion.end, [], COLOURS[0])]
-    shown = _spread_over_time(phrases)
+    # Coloured afresh, so that neighbours in the picture differ when the phrases between them are left out.
+    shown = [replace(each, colour=colour) for each, colour in zip(_spread_over_time(phrases), cycle(COLOURS))]
     body = standardised(motion)
     rows = list(_rows([stage(phrase, body) for phrase in shown]))
     scale = min(_largest_scale(row) for row in rows)
@@ -40,13 +43,13 @@ def draw(result: Result, motion: Motion) -> bytes:
     top = _draw_heading(sheet, result, note)
     for row in rows:
         top = _draw_row(sheet, row, top, scale)
-    return sheet.png(math.ceil(_draw_timeline(sheet, phrases, shown, motion, top)))
+    return sheet.png(math.ceil(_draw_timeline(sheet, shown, motion, top)))
 
 
 def _spread_over_time(phrases: list[Phrase]) -> list[Phrase]:
     """From each run of phrases, the longest of those whose words aren't in the picture yet."""
     shown: list[Phrase] = []
-    for run in np.array_split(np.arange(len(phrases)), min(len(phrases), MAX_PHRASES)):
+    for run in np.array_split(np.arange(len(phrases)), min(len(phrases), _MAX_PHRASES)):
         said = {phrase.text for phrase in shown}
         candidates = (phrases[index] for index in run)
         shown.append(max(candidates, key=lambda each: (each.text not in said, each.end - each.start)))
@@ -76,11 +79,10 @@ def _largest_scale(row: list[Tableau]) -> int:
 
 
 def _draw_heading(sheet: Sheet, result: Result, note: str) -> float:
-    top = _draw_text(sheet, result.id, _MARGIN, 40, _CONTENT - 400, _NOTE_SIZE, _MUTED, max_lines=2)
-    sheet.text(_WIDTH - _MARGIN - sheet.measure(note, _NOTE_SIZE), 40 + _NOTE_SIZE, note, _NOTE_SIZE, _MUTED)
+    top = _draw_text(sheet, result.id, _MARGIN, 36, _CONTENT, _NOTE_SIZE, _MUTED, max_lines=2)
     if [segment.caption for segment in result.segments] != [result.caption]:
         top = _draw_text(sheet, result.caption, _MARGIN, top + 6, _CONTENT, _CAPTION_SIZE, _INK, max_lines=3)
-    return top + 50
+    return _draw_text(sheet, note, _MARGIN, top + 6, _CONTENT, _NOTE_SIZE, _MUTED, max_lines=1) + 30
 
 
 def _draw_row(sheet: Sheet, row: list[Tableau], top: float, scale: float) -> float:
@@ -117,10 +119,8 @@ def _draw_tableau(sheet: Sheet, tableau: Tableau, origin: np.ndarray, scale: flo
         sheet.ellipse(head + (head - neck) / 4, 0.18 * scale, 0.2 * scale, tint(colour, strength))
 
 
-def _draw_timeline(
-    sheet: Sheet, phrases: list[Phrase], shown: list[Phrase], motion: Motion, top: float
-) -> float:
-    """Every phrase's place in the take; those that aren't pictured are pale. Overlaps take a lane each."""
+def _draw_timeline(sheet: Sheet, phrases: list[Phrase], motion: Motion, top: float) -> float:
+    """Each phrase's place in the take. Phrases that overlap take a lane each."""
     lane_ends: list[float] = []
     for phrase in phrases:
         lane = next((n for n, end in enumerate(lane_ends) if end <= phrase.start + 0.01), len(lane_ends))
@@ -132,8 +132,7 @@ def _draw_timeline(
         left, right = (
             np.interp([phrase.start, phrase.end], [motion.start, motion.end], [0, _CONTENT]) + _MARGIN
         )
-        colour = tint(phrase.colour, 1 if phrase in shown else 0.2)
-        sheet.lines([[(left, y), (max(right, left + 2), y)]], colour, 12, rounded=False)
+        sheet.lines([[(left, y), (max(right, left + 2), y)]], phrase.colour, 12, rounded=False)
     baseline, end = top + 16 * len(lane_ends) + _NOTE_SIZE, clock(motion.end)
     sheet.text(_MARGIN, baseline, clock(motion.start), _NOTE_SIZE, _MUTED)
     sheet.text(_WIDTH - _MARGIN - sheet.measure(end, _NOTE_SIZE), baseline, end, _NOTE_SIZE, _MUTED)
@@ -143,7 +142,8 @@ def _draw_timeline(
 def _draw_text(
     sheet: Sheet, text: str, left: float, top: float, width: float, size: int, colour: str, max_lines: int
 ) -> float:
+    """Centred in the width. Returns where the text ends."""
     for line in sheet.wrap(text, size, width, max_lines):
-        sheet.text(left, top + size, line, size, colour)
+        sheet.text(left + (width - sheet.measure(line, size)) / 2, top + size, line, size, colour)
         top += 1.35 * size
     return top

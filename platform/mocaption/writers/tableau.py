@@ -11,11 +11,11 @@ from mocaption.writers.phrases import Phrase
 
 _FLOOR_TILT = 0.3  # how far up the picture a metre of depth goes
 _THREE_QUARTERS = np.radians(55)  # between the way that a body faces and the camera
-_ON_THE_SPOT_METRES = 0.9
-_MAX_PATH_METRES = 6.0
-_POSE_GAP_METRES = 0.55
-_SPREAD_GAP_METRES = 0.12
-_MAX_POSES = 9
+_ALMOST_SIDE_ON = np.radians(76)  # between the way that a path leads and the camera
+_ON_THE_SPOT_METRES = 1.2
+_MAX_PATH_METRES = 4.5  # a longer path is drawn shortened
+_POSE_GAP_METRES = 0.75
+_SPREAD_GAP_METRES = 0.22
 _SPREAD_POSES = 4
 
 
@@ -50,10 +50,10 @@ def stage(phrase: Phrase, motion: Motion) -> Tableau:
         return _side_by_side(phrase, _flattened(bodies, heading(part)[0] - _THREE_QUARTERS))
 
     x, _, z = ground[reach.argmax()]
-    camera = np.arctan2(x, z) - np.radians(80)
+    camera = np.arctan2(x, z) - _ALMOST_SIDE_ON
     path = _flattened(ground * min(1, _MAX_PATH_METRES / reach.max()), camera)
     path[:, 1] -= path[:, 1].min()
-    frames = _spaced_along(path)
+    frames = _spaced_along(path, bodies)
     poses = _flattened(bodies[frames], camera) + path[frames, None]
     margin = (min(poses[..., 0].min(), path[:, 0].min()), 0)
     return Tableau(phrase, poses - margin, path[frames] - margin, path - margin)
@@ -64,13 +64,15 @@ def _flattened(points: np.ndarray, camera_heading: float) -> np.ndarray:
     return np.stack([right, up - _FLOOR_TILT * near], axis=-1)
 
 
-def _spaced_along(path: np.ndarray) -> list[int]:
-    """Frames whose poses don't hide each other, even where the path comes back on itself."""
-    gap = max(_POSE_GAP_METRES, np.ptp(path[:, 0]) / (_MAX_POSES - 1))
-    frames = [len(path) - 1]
-    for frame in range(len(path) - 1):
-        if np.abs(path[frames, 0] - path[frame, 0]).min() >= gap:
-            frames.append(frame)
+def _spaced_along(path: np.ndarray, bodies: np.ndarray) -> list[int]:
+    """The most striking frame near each of some even stops. Exact stops can fall in step with a gait."""
+    x = path[:, 0]
+    striking = np.square(bodies - bodies.mean(axis=0)).sum(axis=(1, 2))
+    frames = set()
+    for stop in np.linspace(x.min(), x.max(), 1 + round(np.ptp(x) / _POSE_GAP_METRES)):
+        distance = np.abs(x - stop)
+        near = np.flatnonzero(distance <= distance.min() + _POSE_GAP_METRES / 5)
+        frames.add(int(near[striking[near].argmax()]))
     return sorted(frames)
 
 

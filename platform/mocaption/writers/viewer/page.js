@@ -12,6 +12,9 @@ function showChosen() {
 
 for (const take of takes) chooser.add(new Option("error" in take ? `${take.id} (failed)` : take.id));
 chooser.hidden = takes.length < 2;
-chooser.selectedIndex = Math.max(takes.findIndex((take) => !("error" in take)), 0);
+chooser.selectedIndex = Math.max(
+  takes.findIndex((take) => !("error" in take)),
+  0,
+);
 chooser.addEventListener("change", showChosen);
 showChosen();

@@ -88,7 +88,7 @@ class Stage {
   draw(time) {
     const [x, y, z] = this.track.centre(time);
     this.time = time;
-    this.target = [x, Math.max(0.9, y - 0.1) + Math.min(y, 0), z];
+    this.target = [x, Math.max(0.9, y - 0.1), z];
     this.pen.clearRect(0, 0, this.canvas.width, this.canvas.height);
     this.#drawFloor();
     this.#drawTrail();
@@ -143,14 +143,22 @@ class Stage {
   #drawBody() {
     const { joints, parents } = this.track.motion;
     const pose = joints.map((_, index) => this.track.joint(index, this.time));
-    const bones = joints.map((name, index) => ({ name, from: pose[parents[index]], to: pose[index] })).slice(1);
+    const bones = joints
+      .map((name, index) => ({ name, from: pose[parents[index]], to: pose[index] }))
+      .slice(1);
     for (const { from, to } of bones) this.#line(from.with(1, 0), to.with(1, 0), 0.05, "#d9dee7");
     const colour = this.colourAt(this.time);
     bones.sort((a, b) => this.#project(a.to).scale - this.#project(b.to).scale);
     for (const { name, from, to } of bones) {
       const tone = name.startsWith("left") ? `color-mix(in srgb, ${colour} 50%, white)` : colour;
       this.#line(from, to, 0.055, tone);
-      if (name === "head") this.#line(to, to.map((value, axis) => value + (value - from[axis]) / 4), 0.19, tone);
+      if (name === "head")
+        this.#line(
+          to,
+          to.map((value, axis) => value + (value - from[axis]) / 4),
+          0.19,
+          tone,
+        );
     }
   }
 }
@@ -247,7 +255,8 @@ class Player {
     this.time = clamp(time, start, end);
     this.readout.textContent = `${clock(this.time)} / ${clock(end)}`;
     // Spans exclude their end, and the last frame should still show what was happening.
-    for (const view of [this.stage, this.timeline, this.transcript]) view.draw(Math.min(this.time, end - 0.001));
+    for (const view of [this.stage, this.timeline, this.transcript])
+      view.draw(Math.min(this.time, end - 0.001));
   }
 
   toggle() {
@@ -270,7 +279,8 @@ class Player {
 
   #onKey(event) {
     const seconds = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (event.target === this.speed || event.altKey || event.metaKey || !(seconds || event.key === " ")) return;
+    if (event.target === this.speed || event.altKey || event.metaKey || !(seconds || event.key === " "))
+      return;
     event.preventDefault();
     if (seconds) this.seek(this.time + seconds);
     else this.toggle();
