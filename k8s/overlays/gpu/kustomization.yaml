@@ -1,0 +1,11 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: mocaption
+resources:
+  - ../../train
+  - ../../qdrant
+images:
+  - {name: mocaption, newName: registry.example.com/mocaption, newTag: 0.1.0}
+patches:
+  - target: {kind: RayJob}
+    path: run.yaml
