@@ -4,7 +4,8 @@
 
 It writes three manifests. `cuts.jsonl` and `blends.jsonl` hold the same splices of one-action clips, with
 hard and with blended seams. `events.jsonl` holds unspliced stretches around a measured turn, jump or
-pick-up. The action list and every caption are model-written.
+pick-up. The action list and every caption are model-written. It then prints how well `cut_take` finds
+the seams.
 """
 
 import json
@@ -25,10 +26,12 @@ from mocaption.datasets.manifest import read_manifest
 from mocaption.motion import Motion
 from mocaption.motion.body import heading, standardised
 from mocaption.motion.readers import ReadOptions
+from mocaption.timing import cut_take
 from mocaption.timing.splicing import splice
 
 SPLICES = 150
-LONGEST_CLIP_SECONDS = 12.5
+LONGEST_CLIP_SECONDS = 12.0
+CUT_TOLERANCE_SECONDS = 0.5
 BLEND_SECONDS = 0.5
 EVENTS_PER_TAKE = 3
 WALKING_METRES_PER_SECOND = 0.35
@@ -145,6 +148,16 @@ def write(folder: Path, name: str, rows: Iterator[tuple[Motion, dict[str, Any]]]
             print(json.dumps({"id": f"{name}-{number:03d}"} | reading | fields), file=manifest)
 
 
+def score_cuts(rows: Iterator[tuple[Motion, dict[str, Any]]]) -> str:
+    found = cuts = seams = 0
+    for motion, fields in rows:
+        made = [piece.start for piece in cut_take(motion, LONGEST_CLIP_SECONDS)[1:]]
+        true = [span["start"] for span in fields["spans"][1:]]
+        found += sum(any(abs(cut - seam) <= CUT_TOLERANCE_SECONDS for cut in made) for seam in true)
+        cuts, seams = cuts + len(made), seams + len(true)
+    return f"precision {100 * found / cuts:.1f}, recall {100 * found / seams:.1f}"
+
+
 def main() -> None:
     data, output = Path(os.environ["MOCAPTION_DATA"], "cmu"), Path(sys.argv[1])
     clips, takes = (
@@ -156,9 +169,12 @@ def main() -> None:
         for name in ("captions.jsonl", "takes.jsonl")
     )
     by_phrase = one_action_clips([*clips, *takes])
-    write(output, "cuts", splices(by_phrase, 0.0))
-    write(output, "blends", splices(by_phrase, BLEND_SECONDS))
     write(output, "events", events(takes))
+    for name, blend in (("cuts", 0.0), ("blends", BLEND_SECONDS)):
+        write(output, name, splices(by_phrase, blend))
+        print(f"{name}: {score_cuts(splices(by_phrase, blend))}")
+    pieces = [len(cut_take(clip, LONGEST_CLIP_SECONDS)) for some in by_phrase.values() for clip in some]
+    print(f"{pieces.count(1)} of {len(pieces)} one-action clips stay whole")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from mocaption.errors import MocaptionError
 from mocaption.motion import Motion
@@ -12,17 +13,18 @@ from mocaption.motion.body import facing_frame, heading, standardised
 from mocaption.motion.skeleton import INDEX
 
 FPS = 10
-SHORTEST_SECONDS = 1.5
-SHORTEST_STILL_SECONDS = 2.0
-STILL_METRES = 0.04  # how far any joint may stray within a second of stillness
-CUT_PRICE = 3.0  # the squared error, in seconds, that a cut must remove
-SEAM_DISCOUNT = 0.5  # of that price, where the pose jumps
-STRIDE_SECONDS = 0.9  # averaging over this hides the phase of a repeated movement
+SHORTEST_FRAMES = 15
+SHORTEST_STILL_FRAMES = 20
+LEAST_LIMIT_SECONDS = 4.0  # with less, some lengths could not be divided without a sliver
+STILL_METRES = 0.04  # how far a joint strays in a typical second of stillness
+FIDGET_METRES = 0.08  # and in its least still second
+CUT_PRICE = 25.0  # by how much a cut must lower the pieces' spread, in log variance times seconds
+SEAM_DISCOUNT = 0.9  # of that price, where the pose jumps
 
-# What counts as one unit of difference between two moments.
-POSE_METRES = 0.35
-TRAVEL_METRES_PER_SECOND = 0.8
-EFFORT_RATIO = 6.0
+# Variation below these is no sign of a new action.
+POSE_METRES = 0.15
+TRAVEL_METRES_PER_SECOND = 0.25
+SPEED_RATIO = 4.0
 RESTING_METRES_PER_SECOND = 0.25
 
 _TIPS = [INDEX[name] for name in ("head", "left_wrist", "right_wrist", "left_ankle", "right_ankle")]
@@ -37,80 +39,85 @@ class Piece:
 
 def cut_take(motion: Motion, longest: float) -> list[Piece]:
     """Pieces that tile the take. Only a still one lasts more than `longest` seconds."""
-    if not longest >= 2 * SHORTEST_SECONDS + 1:
-        raise MocaptionError(f"pieces must be allowed at least {2 * SHORTEST_SECONDS + 1:g} s, not {longest}")
+    if not longest >= LEAST_LIMIT_SECONDS:
+        raise MocaptionError(f"pieces must be allowed at least {LEAST_LIMIT_SECONDS:g} s, not {longest}")
     body = standardised(motion.resampled(FPS))
-    tips = body.positions[:, [INDEX["pelvis"], *_TIPS]].astype(float)
-    traits, prices = _traits(tips, heading(body)), _prices(tips)
+    headings, pelvis = heading(body), body["pelvis"].astype(float)
+    pose = facing_frame(body.positions[:, _TIPS] - pelvis[:, None], headings)
+    traits, prices = _traits(pose, facing_frame(np.gradient(pelvis, axis=0) * FPS, headings)), _prices(pose)
     seconds_per_frame = motion.duration / len(body)
-    most_frames = int(min(longest / seconds_per_frame, len(body) + 1))
+    most_frames = int(min(longest / seconds_per_frame, len(body)))
 
     starts: list[tuple[int, bool]] = []
-    for first, stop, still in _stretches(tips):
+    for first, stop, still in _stretches(body.positions):
         cuts = [0] if still else _partition(traits[first:stop], prices[first:stop], most_frames)
         starts += [(first + cut, still) for cut in cuts]
     times = [motion.start + frame * seconds_per_frame for frame, _ in starts] + [motion.end]
     return [Piece(*span, still) for span, (_, still) in zip(pairwise(times), starts, strict=True)]
 
 
-def _stretches(tips: np.ndarray) -> list[tuple[int, int, bool]]:
+def _stretches(positions: np.ndarray) -> list[tuple[int, int, bool]]:
     """Stillness and movement by turns: the first frame, the frame after the last, and whether still."""
-    frames, shortest = len(tips), round(SHORTEST_SECONDS * FPS)
-    if frames < FPS:
+    frames = len(positions)
+    if frames < SHORTEST_STILL_FRAMES:
         return [(0, frames, False)]
-    seconds = np.lib.stride_tricks.sliding_window_view(_averaged(tips, 0.3), FPS, axis=0)
-    calm = np.linalg.norm(np.ptp(seconds, axis=-1), axis=-1).max(axis=1) < STILL_METRES
-    runs = np.flatnonzero(np.diff(calm, prepend=False, append=False)).reshape(-1, 2) + np.array([0, FPS - 1])
+    steadied = _neighbourhoods(positions, 1).mean(axis=-1)  # so that a tracker's jitter isn't movement
+    strays = np.linalg.norm(np.ptp(sliding_window_view(steadied, FPS, axis=0), axis=-1), axis=-1).max(axis=1)
+    quiet = np.flatnonzero(np.diff(strays < FIDGET_METRES, prepend=False, append=False)).reshape(-1, 2)
 
     stretches, done = [], 0
-    for first, stop in runs.tolist():
+    for first, stop in quiet.tolist():
+        if np.median(strays[first:stop]) > STILL_METRES:
+            continue
+        stop += FPS - 1  # the end of the last quiet second
         # A brief movement borrows from the stillness beside it, so that it is neither lost nor a sliver.
-        first = max(first, done + shortest) if first else 0
-        stop = min(stop, frames - shortest) if stop < frames else frames
-        if stop - first >= SHORTEST_STILL_SECONDS * FPS:
+        first = max(first, done + SHORTEST_FRAMES) if first else 0
+        stop = min(stop, frames - SHORTEST_FRAMES) if stop < frames else frames
+        if stop - first >= SHORTEST_STILL_FRAMES:
             stretches += [(done, first, False), (first, stop, True)]
             done = stop
-    return [stretch for stretch in [*stretches, (done, frames, False)] if stretch[0] < stretch[1]]
+    return [
+        (first, stop, still) for first, stop, still in [*stretches, (done, frames, False)] if first < stop
+    ]
 
 
-def _traits(tips: np.ndarray, headings: np.ndarray) -> np.ndarray:
-    """For each frame, what stays the same throughout one action: pose, travel, and each limb's effort."""
-    pose = facing_frame(tips[:, 1:] - tips[:, :1], headings)
-    legs_mean = pose[:, -2:].mean(axis=1, keepdims=True)
-    travel = facing_frame(np.gradient(tips[:, 0], axis=0) * FPS, headings)
+def _traits(pose: np.ndarray, travel: np.ndarray) -> np.ndarray:
+    """For each frame, what keeps to one range throughout an action: pose, travel and the limbs' speeds."""
     speeds = np.column_stack([np.linalg.norm(np.gradient(pose, axis=0), axis=-1) * FPS, np.abs(travel[:, 1])])
-    held = np.concatenate([pose[:, :-2], legs_mean], axis=1).reshape(len(tips), -1)
     return np.column_stack(
         [
-            _averaged(held, STRIDE_SECONDS) / POSE_METRES,
-            np.arcsinh(_averaged(travel, STRIDE_SECONDS) / TRAVEL_METRES_PER_SECOND),
-            np.log(_averaged(speeds, STRIDE_SECONDS) + RESTING_METRES_PER_SECOND) / math.log(EFFORT_RATIO),
+            pose.reshape(len(pose), -1) / POSE_METRES,
+            travel / TRAVEL_METRES_PER_SECOND,
+            np.log(speeds + RESTING_METRES_PER_SECOND) / math.log(SPEED_RATIO),
         ]
     )
 
 
-def _prices(tips: np.ndarray) -> np.ndarray:
-    """The price of a cut before each frame: less where the pose jumps out of all step with its neighbours."""
-    steps = np.linalg.norm(np.diff(tips[:, 1:] - tips[:, :1], axis=0), axis=-1).mean(axis=1)
-    around = np.lib.stride_tricks.sliding_window_view(np.pad(steps, FPS // 2, mode="edge"), FPS // 2 * 2 + 1)
-    suddenness = steps / (np.median(around, axis=1) + RESTING_METRES_PER_SECOND / FPS)
-    return CUT_PRICE * np.append(1.0, 1 - SEAM_DISCOUNT * np.clip(suddenness / 2 - 0.5, 0, 1))
+def _prices(pose: np.ndarray) -> np.ndarray:
+    """The price of a cut before each frame: less where the pose jumps, fully so at four times its pace."""
+    steps = np.linalg.norm(np.diff(pose, axis=0), axis=-1).mean(axis=1)
+    pace = np.median(_neighbourhoods(steps, FPS // 2), axis=1) + RESTING_METRES_PER_SECOND / FPS
+    return CUT_PRICE * np.append(1.0, 1 - np.interp(steps / pace, [1, 4], [0, SEAM_DISCOUNT]))
 
 
 def _partition(traits: np.ndarray, prices: np.ndarray, longest: int) -> list[int]:
-    """The starts of the pieces with the least squared error about their means, plus the price of the cuts."""
-    frames, shortest = len(traits), round(SHORTEST_SECONDS * FPS)
-    if frames < 2 * shortest:
+    """The starts of the pieces whose spread, plus the price of their cuts, is least.
+
+    Spread is the log of each trait's variance, as if each piece were a Gaussian of its own. So a lively,
+    repeating action stays whole, where squared error would cut it at every swing.
+    """
+    frames = len(traits)
+    if frames < 2 * SHORTEST_FRAMES:
         return [0]
-    sums = np.vstack([np.zeros(traits.shape[1]), traits.cumsum(axis=0)])
-    lengths = np.arange(longest, shortest - 1, -1)
+    sums, squares = (np.pad((traits**power).cumsum(axis=0), [(1, 0), (0, 0)]) for power in (1, 2))
+    lengths = np.arange(longest, SHORTEST_FRAMES - 1, -1.0)[:, None]
     least, start_of = np.append(0.0, np.full(frames, np.inf)), np.zeros(frames + 1, dtype=int)
-    for stop in range(shortest, frames + 1):
-        starts = slice(max(stop - longest, 0), stop - shortest + 1)
-        totals = sums[stop] - sums[starts]
-        # The sum of squares is the same for every partition, so only what the means explain is counted.
-        explained = np.einsum("ij,ij->i", totals, totals) / lengths[-len(totals) :]
-        costs = least[starts] + prices[starts] - explained / FPS
+    for stop in range(SHORTEST_FRAMES, frames + 1):
+        starts = slice(max(stop - longest, 0), stop - SHORTEST_FRAMES + 1)
+        counts = lengths[starts.start - starts.stop :]
+        variances = (squares[stop] - squares[starts]) / counts - ((sums[stop] - sums[starts]) / counts) ** 2
+        spreads = np.log1p(np.abs(variances)).sum(axis=1) * counts[:, 0] / FPS
+        costs = least[starts] + prices[starts] + spreads
         best = int(costs.argmin())
         least[stop], start_of[stop] = costs[best], starts.start + best
     cuts = [int(start_of[frames])]
@@ -119,7 +126,7 @@ def _partition(traits: np.ndarray, prices: np.ndarray, longest: int) -> list[int
     return cuts[::-1]
 
 
-def _averaged(series: np.ndarray, seconds: float) -> np.ndarray:
-    reach = int(seconds * FPS / 2)
-    padded = np.pad(series, [(reach, reach)] + [(0, 0)] * (series.ndim - 1), mode="reflect")
-    return np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1, axis=0).mean(axis=-1)
+def _neighbourhoods(series: np.ndarray, reach: int) -> np.ndarray:
+    """Each frame with `reach` frames to either side, along a new last axis."""
+    padded = np.pad(series, [(reach, reach)] + [(0, 0)] * (series.ndim - 1), mode="edge")
+    return sliding_window_view(padded, 2 * reach + 1, axis=0)

@@ -58,7 +58,7 @@ def is_small(word: str) -> bool:
 
 
 def telling_words(action: str) -> list[str]:
-    """The words that name what is done: "walks" and "home" of "slowly walks home", "flip" of "does a flip"."""
+    """The words that name what is done: "walks" of "slowly walks forward", "flip" of "does a flip"."""
     words = map(bare, action.split())
     return [word for word in words if not (is_small(word) or word in _NOT_VERBS or _EMPTY.fullmatch(word))]
 

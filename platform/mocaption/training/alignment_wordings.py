@@ -32,7 +32,7 @@ def actions(text: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=2**16)
 def wordings(action: str, measured: bool) -> tuple[str, ...]:
-    """Equally likely choices: the action twice over, its verb alone, and everyday words for a measured one."""
+    """Equally likely choices: the action twice, its verb alone, and everyday words for a measured one."""
     everyday = [
         w for movement, some in _EVERYDAY.items() if measured and re.match(movement, action) for w in some
     ]
