@@ -7,7 +7,7 @@ import numpy as np
 from mocaption.motion import Motion
 from mocaption.motion.body import facing_frame, heading
 
-_ON_THE_FLOOR = np.float32([1, 0, 1])
+_ON_THE_FLOOR = np.array([1, 0, 1], np.float32)
 
 
 def splice(clips: Sequence[Motion], blend_seconds: float = 0.0) -> Motion:

@@ -78,7 +78,7 @@ class PhraseTable:
             drawn = self._cumulative.searchsorted(random.random(NEGATIVES) * self._cumulative[-1])
             phrases = [self.phrases[row] for row in drawn] + example.phrases
             rows[index, : len(phrases)] = [distinct.setdefault(phrase, len(distinct)) for phrase in phrases]
-            used = (index, *map(slice, example.places.shape))
+            used = (index, slice(len(example.phrases)), slice(lengths[index]))
             places[used], known[used] = example.places, example.known
             shifts[index, ROOT_CHANNELS:] = random.normal(0, CHANNEL_SHIFT, shifts.shape[1] - ROOT_CHANNELS)
         new = [phrase for phrase in distinct if phrase not in self._vectors]
