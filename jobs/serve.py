@@ -19,9 +19,10 @@ def serve_until_stopped(model: str, db: str | None, port: int) -> None:
     _check_free(port)
     captioner = Captioner.load(model, db)  # a wrong model or database is refused before Ray starts
     with connect(None), suppress(KeyboardInterrupt):
+        from ray import serve
+
         from mocaption.serving.application import build
         from mocaption.serving.owner import SharedDatabase
-        from ray import serve
 
         logging.getLogger("ray.serve").setLevel(logging.ERROR)
         log.info("starting the stages")

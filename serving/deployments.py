@@ -1,4 +1,4 @@
-"""The pipeline's stages as Ray Serve deployments. Each batches across requests, and loads only its network."""
+"""The pipeline's stages as Ray Serve deployments. Each batches requests, and loads only its network."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor

@@ -50,7 +50,7 @@ class _Owner:
 
 
 class _OwnedStore:
-    """A Store whose every method runs in the owner. Repeating a store's call is harmless, so Ray may retry."""
+    """A Store whose every method runs in the owner. Repeating a call is harmless, so Ray may retry."""
 
     def __init__(self, shared: SharedDatabase) -> None:
         self.location, self._owner = shared.location, shared.owner

@@ -40,3 +40,10 @@ def tiny_model(synthetic, tmp_path_factory):
     run = mocaption("train", "tiny", f"data.path={synthetic}", f"output={output}", "train.workers=2")
     assert run.returncode == 0, run.stderr
     return output
+
+
+@pytest.fixture(scope="session")
+def bench(synthetic, tmp_path_factory):
+    from small_parts import Bench  # imports torch, which most tests do without
+
+    return Bench(synthetic, tmp_path_factory.mktemp("bench"))

@@ -47,14 +47,8 @@ class Engine:
         self._stage = config.zero_stage
         self.model = copy.deepcopy(objective.model) if self._stage == 3 else objective.model
         self._trained = {name: p for name, p in objective.model.named_parameters() if p.requires_grad}
-        groups = [
-            {
-                "params": [p for p in self._trained.values() if p.ndim > 1],
-                "weight_decay": config.weight_decay,
-            },
-            {"params": [p for p in self._trained.values() if p.ndim <= 1], "weight_decay": 0.0},
-        ]
-        self._adam = torch.optim.AdamW([group for group in groups if group["params"]], fused=True)
+        # One group: with more, ZeRO-1 and 2 expose the optimiser's state for the first alone.
+        self._adam = torch.optim.AdamW(self._trained.values(), weight_decay=config.weight_decay, fused=True)
         self._engine, *_ = deepspeed.initialize(
             model=objective, optimizer=self._adam, config=deepspeed_config(config)
         )

@@ -58,14 +58,15 @@ class Worker:
         logs = self.folder.path(TENSORBOARD)
         self._progress = Progress(self.schedule, first_step, logs) if self.rank == 0 else None
 
-    def train(self) -> None:
+    def train(self, until: int | None = None) -> None:
+        """To the end of the run, or of an earlier epoch."""
         self._refresh_vectors()
-        while len(self.history) < self.config.train.epochs:
-            self.epoch()
+        while len(self.history) < (until or self.config.train.epochs):
+            self._epoch()
         if self._progress:
             self._progress.close()
 
-    def epoch(self) -> None:
+    def _epoch(self) -> None:
         first = len(self.history) * self.schedule.steps_per_epoch
         steps = range(first, first + self.schedule.steps_per_epoch)
         own_losses = [self._step(step, next(self._batches)) for step in steps]

@@ -1,4 +1,4 @@
-"""The typed schema of a training run. Its defaults are the `compact` preset; docs/configuration.md explains."""
+"""The typed schema of a training run. Its defaults are the `compact` preset."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -205,7 +205,7 @@ def build(schema: type[Section], *layers: Any) -> Section:
     except MissingMandatoryValue as error:
         raise MocaptionError(f"{error.full_key} is required: add {error.full_key}=...") from error
     except OmegaConfBaseException as error:
-        raise MocaptionError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+        raise MocaptionError(": ".join(filter(None, (error.full_key, str(error).splitlines()[0])))) from error
 
 
 def as_plain(section: object) -> dict[str, Any]:
@@ -251,7 +251,7 @@ def _contradictions(config: Config) -> Iterator[str]:
         if part.width % (2 * part.heads):
             yield f"model.{name}.width ({part.width}) must be a multiple of twice its heads ({part.heads})"
     if model.method is Method.sync and (model.decoder.pretrained or model.aligner):
-        yield "model.method=sync writes and times words itself: model.decoder.pretrained and model.aligner must be null"
+        yield "model.method=sync needs model.decoder.pretrained=null and model.aligner=null"
     if model.motion_encoder.summary_token and (
         model.motion_encoder.window is not None or model.method is Method.sync
     ):

@@ -2,8 +2,8 @@
 
 from mocaption.database.catalogue import Catalogue, Stats
 from mocaption.database.database import AddReport, CaptionDatabase
-from mocaption.database.default import default_location
 from mocaption.database.entries import TRAINING, Entry, Match
+from mocaption.database.home import default_location
 from mocaption.database.model import Embedder, Model
 from mocaption.database.opening import is_server, open_database, open_store
 from mocaption.database.sources import Rejection, read_entries

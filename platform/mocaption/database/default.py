@@ -1,17 +1,16 @@
 """The default databases: one for each model in the user's data folder, with the users' entries in common."""
 
 import logging
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
 from mocaption import storage
 from mocaption.database.database import CaptionDatabase
 from mocaption.database.edge import EdgeStore
 from mocaption.database.entries import TRAINING, Entry
+from mocaption.database.home import default_location
 from mocaption.database.journal import Journal
 from mocaption.database.model import Embedder
 from mocaption.database.store import Generation
@@ -20,11 +19,6 @@ JOURNAL = "mocaption-journal.sqlite"
 POSITION = "journal-position"
 
 log = logging.getLogger(__name__)
-
-
-def default_location(model_id: str) -> str:
-    home = os.environ.get("MOCAPTION_HOME") or platformdirs.user_data_dir("mocaption", appauthor=False)
-    return str(Path(storage.absolute(home), "databases", model_id))
 
 
 def is_default(folder: Path) -> bool:

@@ -38,14 +38,17 @@ class CaptionModel(nn.Module):
         sentences = load_sentences(folder) if tuned is Tuned.all else self.phrases
         self.text_encoder = TextEncoder(sentences, with_head=tuned is Tuned.head)
         self.text_encoder.requires_grad_(config.retrieves)
-        self.aligner = config.aligner and Aligner(config.aligner, config.features, self.phrases.dimension)
+        self.aligner: Aligner | None = None
+        if config.aligner:
+            self.aligner = Aligner(config.aligner, config.features, self.phrases.dimension)
         if isinstance(self.decoder, TextDecoder):
             self._check_context()
 
     def set_statistics(self, mean: np.ndarray, deviation: np.ndarray) -> None:
         """Of the training set's features."""
-        for network in filter(None, (self.motion_encoder, self.aligner)):
-            network.set_statistics(mean, deviation)
+        self.motion_encoder.set_statistics(mean, deviation)
+        if self.aligner:
+            self.aligner.set_statistics(mean, deviation)
 
     def place(self, device: torch.device) -> "CaptionModel":
         """Move to a device, with the frozen sentence encoder, which is no submodule."""

@@ -85,6 +85,6 @@ class MotionEncoder(nn.Module):
 
 
 def _statistics(patches: Tensor) -> Tensor:
-    """Each channel's mean, spread and extremes. With little data, attention would not learn to pool so well."""
+    """Each channel's mean, spread and extremes. From little data, attention can't learn to pool so well."""
     frames = patches.flatten(0, 1)
     return torch.cat([frames.mean(0), frames.std(0, correction=0), frames.amin(0) / 2, frames.amax(0) / 2])

@@ -57,7 +57,7 @@ class SynchronousDecoder(nn.Module):
     def __init__(self, vocabulary: Vocabulary, config: DecoderConfig) -> None:
         super().__init__()
         self.vocabulary, self.config, self.width = vocabulary, config, config.width
-        self.end: int = vocabulary.tokenizer.token_to_id(END)  # it opens a caption too
+        self.end = vocabulary.tokenizer.get_vocab()[END]  # it opens a caption too
         size = vocabulary.tokenizer.get_vocab_size()
         self.embed = nn.Embedding(size, config.width)
         self.positions = nn.Embedding(MAX_CAPTION_TOKENS + 1, config.width)
@@ -81,7 +81,7 @@ class SynchronousDecoder(nn.Module):
     def opened(self, captions: Sequence[Sequence[int]]) -> Tensor:
         """Captions as padded input rows."""
         rows = [torch.tensor([self.end, *tokens[:MAX_CAPTION_TOKENS]]) for tokens in captions]
-        return nn.utils.rnn.pad_sequence(rows, True, self.end).to(self.output[0].weight.device)
+        return nn.utils.rnn.pad_sequence(rows, True, self.end).to(self.embed.weight.device)
 
     @torch.no_grad()
     def caption(self, motions: Sequence[Tensor], *_: object) -> list[Written]:

@@ -92,5 +92,5 @@ class TextEncoder(nn.Module):
             weights += self.sentences.model.parameters()
         digest = hashlib.sha256()
         for weight in weights:
-            digest.update(weight.detach().cpu().contiguous().numpy())
+            digest.update(weight.detach().cpu().contiguous().numpy().data)
         return digest.hexdigest()[:16]

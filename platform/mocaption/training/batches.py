@@ -145,14 +145,14 @@ def _forgotten(
 def _triplet(
     example: Example, query: str, bank: CaptionBank, positive: Positive, random: np.random.Generator
 ) -> Triplet:
-    indices = [example.sample, random.integers(len(bank.samples))]
+    indices = [example.sample, int(random.integers(len(bank.samples)))]
     own, other = (bank.samples[index] for index in indices)
     if positive is Positive.caption:
         vectors, texts = bank.meanings[indices], (own.captions[0], other.captions[0])
     else:
         texts = own.low_level, other.low_level
         vectors = np.stack([bank.vector(text) for text in texts])
-    likeness = SequenceMatcher(None, *map(words_of, texts)).ratio()
+    likeness = SequenceMatcher(None, words_of(texts[0]), words_of(texts[1])).ratio()
     return Triplet(
         query, vectors[0], vectors[1] if own.group != other.group and likeness < NEARLY_EQUAL else None
     )

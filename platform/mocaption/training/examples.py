@@ -34,7 +34,10 @@ def make_example(samples: Sequence[Sample], draw: Draw, config: Config) -> Examp
     measured = narrate(events) if events else ""
     frames = features(motion, model.features.fps, model.features.fingers)
     chosen = random.permutation(len(sample.captions))[: config.data.captions_per_clip]
-    seed, partner = int(random.integers(2**62)), samples[random.integers(len(samples))]
+    seed, timing = int(random.integers(2**62)), None
+    if model.aligner:
+        partner = samples[int(random.integers(len(samples)))]
+        timing = make_timing_example(motion, sample.captions, events, partner, model.features, random)
     return Example(
         sample=draw.sample,
         seed=seed,
@@ -42,8 +45,7 @@ def make_example(samples: Sequence[Sample], draw: Draw, config: Config) -> Examp
         captions=[sample.captions[index] for index in chosen],
         low_level=measured if sample.measured else sample.low_level,
         query=None if model.writes_query else measured,
-        timing=model.aligner
-        and make_timing_example(motion, sample.captions, events, partner, model.features, random),
+        timing=timing,
     )
 
 

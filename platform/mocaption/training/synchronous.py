@@ -1,4 +1,4 @@
-"""The Synchronous Transformer's losses: the caption, where its first word looks, and the order of the rest."""
+"""The Synchronous Transformer's losses: the caption, where its first word looks, and its words' order."""
 
 from collections.abc import Sequence
 
