@@ -74,7 +74,7 @@ class JobsApi:
             "submission_id": f"{submission.kind}-{secrets.token_hex(4)}",
             "entrypoint": ENTRYPOINT,
             "entrypoint_num_cpus": submission.driver_cpus,
-            "runtime_env": RUNTIME_ENV | {"working_dir": f"gcs://{package}"},
+            "runtime_env": RUNTIME_ENV | {"py_modules": [f"gcs://{package}"]},
             "metadata": {"mocaption.kind": submission.kind, "mocaption.target": submission.target},
         }
         return self._json("POST", "jobs/", json=request)["submission_id"]

@@ -18,7 +18,7 @@ from mocaption.errors import MocaptionError
 from mocaption.models.folder import ModelFolder
 from mocaption.motion.readers import ReadOptions
 from mocaption.pipeline import Captioner
-from mocaption.results import Failure, Result
+from mocaption.results import Detail, Failure, Result
 
 from .claims import claim
 from .cluster import connect
@@ -43,6 +43,7 @@ class LibraryJob:
     output: str
     options: ReadOptions
     db: str | None = None
+    detail: Detail | None = None
     format: TableFormat = "parquet"
     workers: int | None = None  # by default, as many as the nodes hold
     gpu: bool = False
@@ -59,6 +60,7 @@ def caption_library(job: LibraryJob, address: str | None = None) -> list[Failure
     recipe = {
         "model": model.id,
         "database": job.db and storage.absolute(job.db),
+        "detail": job.detail,
         "format": job.format,
         "inputs": hashlib.sha256(ascii(parts).encode()).hexdigest()[:16],
     }
@@ -74,7 +76,7 @@ def caption_library(job: LibraryJob, address: str | None = None) -> list[Failure
                 workers = _pool_size(job, address, remaining)
                 folder.begin(recipe, job.overwrite)
                 log.info("captioning %d clips on %d worker(s)", sum(map(len, remaining.values())), workers)
-                captioned = _captioned(remaining, model, SharedDatabase.of(database), workers, job.gpu)
+                captioned = _captioned(remaining, model, SharedDatabase.of(database), workers, job)
                 _write(captioned, folder, len(done), len(parts))
         rows, failures = folder.finish(len(parts))
     for failure in failures[:FAILURES_SHOWN]:
@@ -101,20 +103,22 @@ def _pool_size(job: LibraryJob, address: str | None, parts: Mapping[int, Part]) 
 
 
 def _captioned(
-    parts: Mapping[int, Part], model: ModelFolder, database: "SharedDatabase", workers: int, gpu: bool
+    parts: Mapping[int, Part], model: ModelFolder, database: "SharedDatabase", workers: int, job: LibraryJob
 ) -> Iterator[tuple[int, list[Result | Failure]]]:
     import ray.data
     from ray import cloudpickle
 
     logging.getLogger("ray.data").setLevel(logging.ERROR)
-    ray.data.DataContext.get_current().enable_progress_bars = False
+    context = ray.data.DataContext.get_current()
+    context.enable_progress_bars = False
+    context.max_consecutive_actor_init_deaths = workers  # a node may be lost while its actors start
     items = [{"number": number, "part": cloudpickle.dumps(part)} for number, part in parts.items()]
     answers = ray.data.from_items(items, override_num_blocks=len(items)).map(
         _Captioning,
-        fn_constructor_args=(model.location, model.id, database, gpu),
+        fn_constructor_args=(model.location, model.id, database, job.gpu, job.detail),
         compute=ray.data.ActorPoolStrategy(min_size=1, max_size=workers, initial_size=workers),
         num_cpus=1,
-        num_gpus=int(gpu),
+        num_gpus=int(job.gpu),
     )
     for row in answers.iter_rows():
         answer = cloudpickle.loads(row["answer"])
@@ -137,9 +141,12 @@ def _write(
 class _Captioning:
     """One actor of the pool."""
 
-    def __init__(self, model: str, model_id: str, database: "SharedDatabase", gpu: bool) -> None:
+    def __init__(
+        self, model: str, model_id: str, database: "SharedDatabase", gpu: bool, detail: Detail | None
+    ) -> None:
         self._model, self._model_id, self._database = model, model_id, database
         self._device = "cuda" if gpu else "cpu"
+        self._detail = detail and Detail(detail)  # a submitted job's is plain text
         self._captioner: Captioner | None = None
 
     def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
@@ -159,4 +166,5 @@ class _Captioning:
                 raise MocaptionError(f"{self._model} was replaced by another model while the job ran")
             self._captioner = Captioner(model, self._database.open(model))
         unlisted = [clip for clip in part if isinstance(clip, Failure)]
-        return [*unlisted, *self._captioner.stream([clip for clip in part if isinstance(clip, Clip)])]
+        clips = [clip for clip in part if isinstance(clip, Clip)]
+        return [*unlisted, *self._captioner.stream(clips, detail=self._detail)]

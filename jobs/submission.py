@@ -17,8 +17,8 @@ from typing import Any, Literal
 
 from mocaption.errors import MocaptionError
 
-JOB_FILE = "job.json"
-ENTRYPOINT = f"python -m mocaption.jobs.cli jobs run {JOB_FILE}"
+JOB_FILE = "job.json"  # inside the shipped package, so that no other copy of the code can run the job
+ENTRYPOINT = "python -P -m mocaption.jobs.cli jobs run"
 # In a checkout these are four folders. In a wheel the first holds the others.
 PACKAGES = ("mocaption", "mocaption.configs", "mocaption.jobs", "mocaption.serving")
 SECRET_VARIABLES = (
@@ -55,14 +55,22 @@ class Submission:
         return int(self.kind in ("evaluate", "db-add"))
 
     def archive(self) -> bytes:
-        """A job's working directory, which Ray puts before the installed packages on every node."""
+        """The package as a module, which Ray puts before any installed copy on every node."""
         for text in _texts(asdict(self)):
             refuse_credentials(text)
         with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr(JOB_FILE, json.dumps(asdict(self), indent=2))
+            archive.writestr(f"mocaption/{JOB_FILE}", json.dumps(asdict(self), indent=2))
             for name, file in sorted(_package_files().items()):
                 archive.writestr(name, file.read_bytes())
         return buffer.getvalue()
+
+    @classmethod
+    def received(cls) -> "Submission":
+        """The job that this copy of the package was shipped for."""
+        file = resources.files("mocaption") / JOB_FILE
+        if not file.is_file():
+            raise MocaptionError(f"{file} is missing: this is not the code that a job was submitted with")
+        return cls(**json.loads(file.read_bytes()))
 
 
 def refuse_credentials(text: str) -> None:

@@ -1,22 +1,22 @@
 """A submitted job, as its driver runs it on the cluster."""
 
-import json
+import inspect
 import socket
-from pathlib import Path
 from typing import Any
 
 import typer
 
 from mocaption import storage
 from mocaption.errors import MocaptionError
+from mocaption.motion.readers import ReadOptions
 
 from .submission import Submission
 
 THIS_CLUSTER = "auto"
 
 
-def run(file: Path) -> None:
-    submission = Submission(**json.loads(file.read_bytes()))
+def run() -> None:
+    submission = Submission.received()
     _check_paths(submission)
     runners = {"train": _train, "evaluate": _evaluate, "caption": _caption, "db-add": _add_entries}
     runners[submission.kind](submission.parameters)
@@ -44,16 +44,13 @@ def _train(parameters: dict[str, Any]) -> None:
 def _evaluate(parameters: dict[str, Any]) -> None:
     from .cli.evaluate import evaluate
 
-    evaluate(**parameters)
+    inspect.unwrap(evaluate)(**_with_read_options(parameters))  # the command, less its parsing of flags
 
 
 def _caption(parameters: dict[str, Any]) -> None:
-    from mocaption.motion.readers import ReadOptions
-
     from .library import LibraryJob, caption_library
 
-    options = parameters["options"] | {"joint_map": tuple(map(tuple, parameters["options"]["joint_map"]))}
-    if caption_library(LibraryJob(**parameters | {"options": ReadOptions(**options)}), THIS_CLUSTER):
+    if caption_library(LibraryJob(**_with_read_options(parameters)), THIS_CLUSTER):
         raise typer.Exit(1)
 
 
@@ -61,3 +58,9 @@ def _add_entries(parameters: dict[str, Any]) -> None:
     from .cli.db import add
 
     add(**parameters)
+
+
+def _with_read_options(parameters: dict[str, Any]) -> dict[str, Any]:
+    options = parameters["options"]
+    options["joint_map"] = tuple(map(tuple, options["joint_map"]))  # JSON made lists of them
+    return parameters | {"options": ReadOptions(**options)}

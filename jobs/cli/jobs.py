@@ -4,7 +4,6 @@ import json
 import logging
 import sys
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -13,6 +12,7 @@ from mocaption.errors import MocaptionError
 from mocaption.writers.formats import printable
 
 from ..submission import Submission
+from .caption import DetailOption
 from .model_options import DatabaseOption, RequiredModel
 from .options import Inputs, with_read_options
 from .score import ProtocolOption, ReportFormat, SplitOption
@@ -65,7 +65,9 @@ def submit_train(
 
 
 @submit.command("evaluate")
+@with_read_options
 def submit_evaluate(
+    options: "ReadOptions",
     model: RequiredModel,
     data: Annotated[str, typer.Option(metavar="PATH", help="A manifest or dataset folder.")],
     split: SplitOption = "test",
@@ -81,7 +83,8 @@ def submit_evaluate(
     """Caption a dataset's split and score it. The scores are in the job's log."""
     model, data = _absolute(model), _absolute(data)
     written = _optional_paths(db=db, predictions=predictions)
-    parameters = {"model": model, "data": data, "split": split, "protocol": protocol, "form": form} | written
+    scoring = {"split": split, "protocol": protocol, "form": form}
+    parameters = {"model": model, "data": data, "options": asdict(options), **scoring, **written}
     _submit(Submission("evaluate", model, parameters, [model, data], [*written.values()]), address, wait)
 
 
@@ -93,6 +96,7 @@ def submit_caption(
     model: RequiredModel,
     output: Output,
     db: DatabaseOption = None,
+    detail: DetailOption = None,
     form: RowFormat = "parquet",
     workers: Workers = None,
     gpu: Gpu = False,
@@ -105,7 +109,7 @@ def submit_caption(
 
     inputs, model = [*map(_absolute, inputs)], _absolute(model)
     output, db = _absolute(output), db and _absolute(db)
-    job = LibraryJob(inputs, model, output, options, db, form, workers, gpu, overwrite)
+    job = LibraryJob(inputs, model, output, options, db, detail, form, workers, gpu, overwrite)
     writes = [output, db] if db else [output]
     _submit(Submission("caption", output, asdict(job), [model, *inputs], writes), address, wait)
 
@@ -171,6 +175,7 @@ def caption(
     model: RequiredModel,
     output: Output,
     db: DatabaseOption = None,
+    detail: DetailOption = None,
     form: RowFormat = "parquet",
     workers: Workers = None,
     gpu: Gpu = False,
@@ -179,16 +184,16 @@ def caption(
     """Caption a library on this machine's cores, with no cluster."""
     from ..library import LibraryJob, caption_library
 
-    if caption_library(LibraryJob(inputs, model, output, options, db, form, workers, gpu, overwrite)):
+    if caption_library(LibraryJob(inputs, model, output, options, db, detail, form, workers, gpu, overwrite)):
         raise typer.Exit(1)
 
 
 @app.command(hidden=True)
-def run(file: Path) -> None:
+def run() -> None:
     """The entry point of every submitted job."""
     from .. import submitted
 
-    submitted.run(file)
+    submitted.run()
 
 
 def _submit(submission: Submission, address: str, wait: bool) -> None:
