@@ -50,12 +50,7 @@ def connect(address: str | None, least_cpus: int = 1) -> Iterator[None]:
         import ray
 
         stack.callback(_disconnect, daemons)
-        # The driver's native code prints notes for Ray's developers as errors. Daemons keep their logs.
-        quietly = mock.patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL="fatal")
-        with (
-            mock.patch.object(ray._private.worker, "connect", quietly(ray._private.worker.connect)),
-            mock.patch.object(ray._private.utils, "set_sigterm_handler"),
-        ):
+        with mock.patch.object(ray._private.utils, "set_sigterm_handler"):
             if address:
                 _join(address)
             else:
