@@ -2,8 +2,7 @@
 
     MOCAPTION_DATA=... PYTHONPATH=tests python benchmarks/cluster_failures.py FOLDER [CHECK ...]
 
-The checks are undisturbed, node, stop, library and interrupt. The first leaves its model in FOLDER, and the
-next three need it.
+The checks are whole, library, disturbed and interrupt. The first leaves a model in FOLDER for the second.
 """
 
 import collections
@@ -11,82 +10,86 @@ import io
 import json
 import os
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 from pyarrow import parquet
 
 from cluster.interruption import interrupt_training
 from cluster.rig import BUCKET, Rig, kill_family, until
+from mocaption.datasets.synthetic import write_dataset
 from mocaption.models.folder import ModelFolder
 
 CMU = Path(os.environ["MOCAPTION_DATA"], "cmu")
 MANIFEST = CMU / "captions.jsonl"
-RECIPE = ("tiny", "train.workers=2", "train.epochs=3", "train.passes_per_epoch=1", "train.batch_size=32")
+RECIPE = ["tiny", "train.workers=2", "train.epochs=2", "train.passes_per_epoch=1", "train.batch_size=32"]
+RECIPE += ["data.mirror=false", "data.captions_per_clip=1"]
 FILES, BAD_EVERY, FRAMES = 10_000, 100, 10
 
 
 def main(folder: Path, checks: list[str]) -> None:
-    on_cluster = {"undisturbed": undisturbed, "node": lose_a_node, "stop": stop_midway, "library": library}
-    if chosen := [name for name in on_cluster if name in checks or not checks]:
+    on_cluster = [check for check in (whole, library, disturbed) if check.__name__ in checks or not checks]
+    if on_cluster:
         with Rig() as rig:
-            if chosen != ["library"]:
-                rig.upload([MANIFEST, *motion_files()], CMU, "cmu")
-            for name in chosen:
+            for check in on_cluster:
                 began = time.monotonic()
                 print(
-                    f"{name}: {on_cluster[name](rig, folder)} ({time.monotonic() - began:.0f} s)", flush=True
+                    f"{check.__name__}: {check(rig, folder)} ({time.monotonic() - began:.0f} s)", flush=True
                 )
     if "interrupt" in checks or not checks:
-        ending = interrupt_training(MANIFEST, folder / "interrupted", signal.SIGINT, after="epoch 1/")
+        data = write_dataset(folder / "synthetic", clips=48)
+        ending = interrupt_training(data, folder / "interrupted", signal.SIGINT, after="epoch 1/")
         print(f"interrupt: ended in {ending.seconds:.1f} s, leaving {len(ending.survivors)} processes")
 
 
-def undisturbed(rig: Rig, folder: Path) -> str:
+def whole(rig: Rig, folder: Path) -> str:
+    upload_clips(rig, every=1)
     refused = rig.jobs("submit", *training("refused"), RAY_AUTH_TOKEN="wrong")
-    succeed(rig, rig.submit(*training("undisturbed")))
-    model = ModelFolder(str(rig.download("undisturbed", folder / "undisturbed")))
+    succeed(rig, rig.submit(*training("whole")))
+    model = ModelFolder(str(rig.download("whole", folder / "whole")))
     actors = rig.api("v0/actors?limit=1000")["data"]["result"]["result"]
     nodes = {actor["node_id"] for actor in actors if actor["class_name"] == "RayTrainWorker"}
     return f"model {model.id}, trained on {len(nodes)} nodes; with a wrong token, {refused.stderr.strip()!r}"
 
 
-def lose_a_node(rig: Rig, folder: Path) -> str:
-    job = rig.submit(*training("node"))
-    rig.wait_for(job, lambda: "epoch 1/" in rig.log(job))
-    rig.replace_worker(rig.workers[0])
-    log = succeed(rig, job)
-    return f"{log.count('restarting the workers')} restart; {compare(rig, 'node', folder)}"
-
-
-def stop_midway(rig: Rig, folder: Path) -> str:
-    """Stop the job, and in its second attempt kill both nodes as soon as a new model's first file appears."""
-    job = rig.submit(*training("stop"))
+def disturbed(rig: Rig, folder: Path) -> str:
+    """Stop a job and submit it again. Then kill a node once it has written a new model's first file."""
+    upload_clips(rig, every=8)
+    succeed(rig, rig.submit(*training("undisturbed")))
+    job = rig.submit(*training("disturbed"))
     rig.wait_for(job, lambda: "epoch 1/" in rig.log(job))
     rig.jobs("stop", job)
-    job = rig.submit(*training("stop"))
+    job = rig.submit(*training("disturbed"))
     rig.wait_for(job, lambda: "resuming after" in rig.log(job))
-    earlier = set(rig.keys("stop/parts-"))
-    until(lambda: set(rig.keys("stop/parts-")) - earlier, pause=0)
-    for worker in rig.workers:
-        kill_family(worker)
-    left = rig.download("stop", folder / "killed")
+    (saver,) = filter(writes_tensorboard, rig.workers)
+    earlier = set(rig.keys("disturbed/parts-"))
+    until(lambda: set(rig.keys("disturbed/parts-")) - earlier, pause=0.03)
+    kill_family(saver)
+    left = rig.download("disturbed", folder / "killed")
+    rig.replace_worker(saver)
+    restarts = succeed(rig, job).count("restarting the workers")
+
     model, files = ModelFolder(str(left)), [len(list(parts.iterdir())) for parts in left.glob("parts-*")]
     for network in ("motion_encoder", "decoder", "text_encoder"):
         getattr(model, network)  # loading checks every checksum
-    rig.workers.clear()
-    rig.add_worker()
-    rig.add_worker()
-    succeed(rig, job)
-    return f"the kill left parts of {files} files, and a model that loads; {compare(rig, 'stop', folder)}"
+    same = compare(rig, folder)
+    return f"the kill left parts of {files} files and a model that loads; after {restarts} restart, {same}"
+
+
+def writes_tensorboard(node: subprocess.Popen[bytes]) -> bool:
+    """The first worker does, and it saves the model too."""
+    workers = [p for p in psutil.Process(node.pid).children(recursive=True) if "RayTrain" in p.name()]
+    return any("tfevents" in file.path for worker in workers for file in worker.open_files())
 
 
 def library(rig: Rig, folder: Path) -> str:
     """Kill a node under the job, then its driver, and submit it again."""
     files = write_library(folder / "library")
-    model = rig.upload((folder / "undisturbed").rglob("*"), folder / "undisturbed", "captioner")
+    model = rig.upload((folder / "whole").rglob("*"), folder / "whole", "captioner")
     arguments = ["caption", folder / "library", "--model", model, "--output", f"s3://{BUCKET}/rows"]
     arguments += ["--fps", 20, "--skeleton", "smpl22"]
     job = rig.submit(*arguments)
@@ -116,23 +119,30 @@ def succeed(rig: Rig, job: str) -> str:
     return log
 
 
-def compare(rig: Rig, name: str, folder: Path) -> str:
+def compare(rig: Rig, folder: Path) -> str:
     """A model's id is a hash of all its files. The history covers the epochs that were not kept, too."""
-    runs = [rig.download(name, folder / name), folder / "undisturbed"]
+    runs = [rig.download(name, folder / name) for name in ("disturbed", "undisturbed")]
     ids = [ModelFolder(str(run)).id for run in runs]
     histories = {(run / "history.jsonl").read_text() for run in runs}
     assert (ids[0], len(histories)) == (ids[1], 1), ids
     return f"model {ids[0]} and its losses are the undisturbed run's"
 
 
-def motion_files() -> list[Path]:
-    return sorted({CMU / json.loads(line)["motion"] for line in MANIFEST.read_text().splitlines()})
+def upload_clips(rig: Rig, every: int) -> None:
+    rows = MANIFEST.read_text().splitlines(keepends=True)[::every]
+    rig.upload(motion_files(rows), CMU, "cmu")
+    rig.s3.put_object(Bucket=BUCKET, Key=f"cmu/{MANIFEST.name}", Body="".join(rows).encode())
+
+
+def motion_files(rows: list[str]) -> list[Path]:
+    return sorted({CMU / json.loads(row)["motion"] for row in rows})
 
 
 def write_library(folder: Path) -> list[str]:
     """Half-second cuts of real motion. The bad files are empty, cut off or not arrays."""
     folder.mkdir(parents=True, exist_ok=True)
-    takes = [take for take in map(np.load, motion_files()) if len(take) > 4 * FRAMES]
+    recordings = motion_files(MANIFEST.read_text().splitlines())
+    takes = [take for take in map(np.load, recordings) if len(take) > 4 * FRAMES]
     files = [folder / f"{number:05}.npy" for number in range(FILES)]
     for number, file in enumerate(files):
         lap, take = divmod(number, len(takes))

@@ -63,7 +63,11 @@ class JobsApi:
         if not self.address.startswith(("http://", "https://")):
             raise MocaptionError(f"{address}: the Jobs API is at an http(s) URL, usually on port 8265")
         token, self._token_source = _token()
-        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        # One client, as making one takes longer than a request. It keeps no connection, so needs no closing.
+        self._http = httpx.Client(
+            headers=headers, timeout=TIMEOUT, limits=httpx.Limits(max_keepalive_connections=0)
+        )
 
     def submit(self, submission: Submission) -> str:
         archive = submission.archive()
@@ -126,7 +130,7 @@ class JobsApi:
     def _request(self, method: str, path: str, **body: Any) -> httpx.Response:
         url = f"{self.address}/api/{path}"
         try:
-            response = httpx.request(method, url, headers=self._headers, timeout=TIMEOUT, **body)
+            response = self._http.request(method, url, **body)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise Unreachable(f"cannot reach a Ray cluster's Jobs API at {self.address}: {error}") from error
         if response.status_code in (401, 403):
@@ -137,7 +141,7 @@ class JobsApi:
         return response
 
     def _refusal(self, status: int) -> str:
-        if not self._headers:
+        if "Authorization" not in self._http.headers:
             return "needs a token: set RAY_AUTH_TOKEN or RAY_AUTH_TOKEN_PATH, or write ~/.ray/auth_token"
         hint = "if it takes none, set RAY_AUTH_MODE=disabled" if status == 401 else "it is not this cluster's"
         return f"refused the token in {self._token_source}: {hint}"

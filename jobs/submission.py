@@ -34,7 +34,10 @@ _HOOK = "mocaption.jobs.submission.put_python_on_path"
 # The variable is how Ray runs a hook. It sets it for a driver's workers, but not for the driver's own parent.
 RUNTIME_ENV: dict[str, Any] = {
     "worker_process_setup_hook": _HOOK,
-    "env_vars": {"__RAY_WORKER_PROCESS_SETUP_HOOK_ENV_VAR": _HOOK},
+    "env_vars": {
+        "__RAY_WORKER_PROCESS_SETUP_HOOK_ENV_VAR": _HOOK,
+        "RAY_JOB_STOP_WAIT_TIME_S": "15",  # time for a stopped job to give up its claim on the output
+    },
 }
 _CREDENTIALS = re.compile(r"://[^/]*@|://[^/]*:[^@]*@|^https?://.*\?")
 

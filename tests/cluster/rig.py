@@ -39,6 +39,8 @@ def free_port():
 
 def kill_family(process):
     """As a power cut would: a process and all that descend from it, with no warning."""
+    if process.poll() is not None:
+        return
     with suppress(psutil.NoSuchProcess):
         parent = psutil.Process(process.pid)
         for member in [parent, *parent.children(recursive=True)]:
@@ -57,6 +59,8 @@ class Rig:
         self._gcs_port, self._api_port, self._s3_port = free_port(), free_port(), free_port()
         self.address = f"http://{HOST}:{self._api_port}"
         self.workers, self._processes = [], []
+        token = self.secrets["RAY_AUTH_TOKEN"]
+        self._http = httpx.Client(headers={"Authorization": f"Bearer {token}"}, timeout=60)
         inherited = {
             name: value
             for name, value in os.environ.items()
@@ -70,6 +74,7 @@ class Rig:
             "HF_HUB_OFFLINE": "1",
             "MOCAPTION_HOME": str(self.folder / "data"),
             "RAY_AUTH_MODE": "token",
+            "RAY_worker_niceness": "0",  # by default a busy machine starves them, and waits time out
             "RAY_TMPDIR": str(self.folder),
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "disabled://",
@@ -103,8 +108,8 @@ class Rig:
 
     def __exit__(self, *_):
         for process in reversed(self._processes):
-            if process.poll() is None:
-                kill_family(process)
+            kill_family(process)
+        self._http.close()
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def add_worker(self):
@@ -145,8 +150,7 @@ class Rig:
         return self.api(f"jobs/{job}/logs")["logs"]
 
     def api(self, path):
-        headers = {"Authorization": f"Bearer {self.secrets['RAY_AUTH_TOKEN']}"}
-        return httpx.get(f"{self.address}/api/{path}", headers=headers, timeout=60).raise_for_status().json()
+        return self._http.get(f"{self.address}/api/{path}").raise_for_status().json()
 
     def upload(self, files, folder, prefix):
         for file in filter(Path.is_file, files):
