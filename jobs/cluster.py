@@ -55,6 +55,8 @@ def connect(address: str | None, least_cpus: int = 1) -> Iterator[None]:
                 _join(address)
             else:
                 _start_local(max(cores(), least_cpus), daemons)
+        # Again: Ray's native code has put in a handler that prints a stack trace, and then aborts.
+        stack.enter_context(_handling(signal.default_int_handler, signal.SIGTERM))
         yield
 
 

@@ -61,10 +61,11 @@ class Submission:
         """The package as a module, which Ray puts before any installed copy on every node."""
         for text in _texts(asdict(self)):
             refuse_credentials(text)
+        files = {name: file.read_bytes() for name, file in _package_files().items()}
+        files[f"mocaption/{JOB_FILE}"] = json.dumps(asdict(self), indent=2).encode()
         with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr(f"mocaption/{JOB_FILE}", json.dumps(asdict(self), indent=2))
-            for name, file in sorted(_package_files().items()):
-                archive.writestr(name, file.read_bytes())
+            for name, content in sorted(files.items()):
+                archive.writestr(name, content)
         return buffer.getvalue()
 
     @classmethod
