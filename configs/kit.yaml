@@ -6,10 +6,11 @@ model:
   query: generated
   k: 2
   features: {fps: 12.5, patch_frames: 16, max_patches: 13}
-  motion_encoder: {width: 512, layers: 6, heads: 8, patch_channels: 32, summary_token: false}
+  motion_encoder: {width: 512, layers: 6, heads: 8, dropout: 0.1, patch_channels: 32, summary_token: false}
   decoder: {pretrained: distilbert/distilgpt2, reads_query: false, beams: 1}
   text_encoder: {tuned: all}
 loss:
+  low_level: 1
   positive: low_level
   margin: 0.7
   label_smoothing: 0

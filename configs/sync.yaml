@@ -7,8 +7,8 @@ model:
   method: sync
   aligner: null
   features: {fps: 10, patch_frames: 1, max_patches: 300}
-  motion_encoder: {width: 128, layers: 1, heads: 4, expansion: 2, summary_token: false, window: 10} # r
-  decoder: {width: 128, layers: 1, heads: 4, expansion: 2, window: 10} # D
+  motion_encoder: {width: 128, layers: 1, heads: 4, expansion: 2, dropout: 0.1, summary_token: false, window: 10} # r
+  decoder: {width: 128, layers: 1, heads: 4, expansion: 2, dropout: 0.1, beams: 1, window: 10} # D
 loss:
   label_smoothing: 0
 train:

@@ -14,7 +14,8 @@ READ_AHEAD_BYTES = 128 * 2**20  # for each task
 
 def stream(function: Callable[[int], Output], keys: Sequence[int], tasks: int) -> Iterator[Output]:
     """`function` of each key, in order, computed by up to `tasks` tasks that stay only a little ahead."""
-    if not keys:
+    if len(keys) <= 1:  # starting a pipeline takes seconds, and would run nothing in parallel
+        yield from map(function, keys)
         return
 
     def call(row: dict[str, Any]) -> dict[str, bytes]:

@@ -78,7 +78,7 @@ class TransformerConfig:
     heads: int = _within(4, 1)
     expansion: int = _within(4, 1)
     window: int | None = _within(None, 0)
-    dropout: float = _within(0.1, 0, 0.9)
+    dropout: float = _within(0.15, 0, 0.9)
     frozen: bool = False
 
 
@@ -92,7 +92,7 @@ class MotionEncoderConfig(TransformerConfig):
 class DecoderConfig(TransformerConfig):
     pretrained: str | None = None
     reads_query: bool = True
-    beams: int = _within(4, 1, 32)
+    beams: int = _within(6, 1, 32)
 
 
 @dataclass
@@ -133,27 +133,26 @@ class ModelConfig:
 
 @dataclass
 class LossConfig:
-    low_level: float = _within(1.0, 0)
+    low_level: float = _within(0.3, 0)
     contrastive: float = _within(1.0, 0)
     caption: float = _within(1.0, 0)
-    alignment: float = _within(1.0, 0)
+    alignment: float = _within(0.3, 0)
+    summary: float = _within(2.0, 0)
     start: float = _within(0.1, 0)
     order: float = _within(1000.0, 0)
     positive: Positive = Positive.caption
     margin: float = _within(0.2, 0, 1)
-    gist: float = 0.0
     label_smoothing: float = _within(0.1, 0, 0.9)
     extra_candidates: int = _within(8, 0)
     word_dropout: float = _within(0.1, 0, 0.9)
-    forgetting: float = _within(0.15, 0, 1)
 
 
 @dataclass
 class TrainConfig:
-    epochs: int = _within(12, 1)
-    passes_per_epoch: int = _within(3, 1)
+    epochs: int = _within(5, 1)
+    passes_per_epoch: int = _within(6, 1)
     batch_size: int = _within(32, 1)
-    learning_rate: float = _within(1e-3, 0)
+    learning_rate: float = _within(3e-3, 0)
     warmup: float = _within(0.05, 0, 1)
     final_rate: float = _within(0.05, 0, 1)
     weight_decay: float = _within(0.1, 0)

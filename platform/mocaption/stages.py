@@ -13,6 +13,7 @@ import numpy as np
 
 from mocaption import timing
 from mocaption.config import Method, ModelConfig
+from mocaption.consensus import most_agreed
 from mocaption.results import Retrieved, Word
 
 if TYPE_CHECKING:
@@ -92,8 +93,11 @@ class Stages:
             written = [(top.caption, max(top.score, 0.0)) for top in best]
         else:
             queries = [work.low_level if config.retrieves else None for work in batch]
-            retrieved = [[found.caption for found in work.retrieved] for work in batch]
-            written = self.model.decoder.caption(_motion_tokens(batch), queries, retrieved)
+            retrieved = [work.retrieved for work in batch]
+            candidates = self.model.decoder.caption(_motion_tokens(batch), queries, retrieved)
+            texts = [[candidate.text for candidate in own] for own in candidates]
+            chosen = most_agreed(texts, retrieved, lambda some: self.model.phrases(some))
+            written = [own[index] for own, index in zip(candidates, chosen, strict=True)]
         return [
             replace(work, caption=text, confidence=confidence)
             for work, (text, confidence) in zip(batch, written, strict=True)
@@ -127,10 +131,14 @@ class Stages:
         """One stage, with its networks loaded now and not on its first batch."""
         if name == "retrieve":
             self.database.search(["stands"], 1)
-        aligning = ("aligner", "phrases") if self.model.config.aligner else ("decoder",)
-        for network in {"encode": ("motion_encoder",), "retrieve": (), "align": aligning}.get(
-            name, ("decoder",)
-        ):
+        config = self.model.config
+        networks = {
+            "encode": ["motion_encoder"],
+            "describe": ["decoder"],
+            "caption": ["decoder", "phrases"] if config.decoder.beams > 1 else ["decoder"],
+            "align": ["aligner", "phrases"] if config.aligner else ["decoder"],
+        }
+        for network in networks.get(name, []):
             getattr(self.model, network)
         return getattr(self, name)
 

@@ -128,6 +128,7 @@ def test_added_text_is_used_by_the_next_caption(service):
     file.write_text(json.dumps({"caption": "a person hails a cab", "low_level": low_level}))
     assert mocaption("db", "add", file, *service.common).returncode == 0
     assert service.post("wave.npy").json()["retrieved"][0]["caption"] == "a person hails a cab"
+    assert service.post("wave.npy").json()["caption"].startswith("a person hails a cab")  # two new words
     found = service.client.get("/v1/entries", params={"query": low_level, "k": 2}).json()
     assert [entry["caption"] for entry in found] == ["a person hails a cab", "a person semaphores"]
 

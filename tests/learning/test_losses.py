@@ -38,6 +38,8 @@ def test_each_loss_reaches_the_parameters_it_should(bench, preset):
         "contrastive": {"text_encoder"},
         "alignment": {"aligner"},
     }
+    if preset == "compact":
+        expected["summary"] = {"motion_encoder", "summary_head"}
     assert reached == expected
 
 
@@ -58,7 +60,7 @@ def test_an_ablation_leaves_its_part_untrained(bench, override, untouched):
 
 @pytest.mark.parametrize("preset", ["compact", "kit"])
 def test_a_packed_row_gives_the_losses_of_separate_passes(bench, preset):
-    plain = ["loss.label_smoothing=0", "loss.word_dropout=0", "loss.forgetting=0", "loss.extra_candidates=0"]
+    plain = ["loss.label_smoothing=0", "loss.word_dropout=0", "loss.extra_candidates=0"]
     config, model, bank = bench.build(preset, "model.query=measured", *plain)
     objective, examples, decoder = Objective(model, config.loss), bench.examples(config), model.decoder
 

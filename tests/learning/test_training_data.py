@@ -35,7 +35,7 @@ def test_the_order_follows_the_seed():
 
 
 def test_a_clip_never_retrieves_its_own_group(bench):
-    config, model, _ = bench.build("tiny", "loss.forgetting=0")
+    config, model, _ = bench.build("tiny")
     # Each caption names its group, and each group holds several clips with their mirrors.
     groups = [f"group{index // 6}" for index in range(len(bench.corpus.train))]
     samples = [replace(s, group=g, captions=[g]) for s, g in zip(bench.corpus.train, groups, strict=True)]
@@ -47,9 +47,7 @@ def test_a_clip_never_retrieves_its_own_group(bench):
 
     prompted = []
     build_prompt = model.decoder.prompt
-    model.decoder.prompt = lambda query, found, forgotten: (
-        prompted.append(found) or build_prompt(query, found)
-    )
+    model.decoder.prompt = lambda query, found: prompted.append(found) or build_prompt(query, found)
     examples = [make_example(samples, Draw(index, index), config) for index in range(len(samples))]
     Objective(model, config.loss).batches(examples, model, bank, count=1)
     assert all(found and group not in found for group, found in zip(groups, prompted, strict=True))

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mocaption.models.vocabulary import SLOTS, Loans, Vocabulary
+from mocaption.models.vocabulary import SLOTS, Vocabulary
 
 VOCABULARY = Vocabulary.from_texts(["A person walks forward, then turns counter-clockwise."])
 
@@ -11,12 +11,12 @@ def round_trip(text, loans):
 
 
 def test_known_text_comes_back_tidied():
-    assert round_trip("A  person turns, then WALKS.", Loans()) == "a person turns, then walks"
+    assert round_trip("A  person turns, then WALKS.", {}) == "a person turns, then walks"
 
 
 @given(st.from_regex(r"[a-zé]{9,14}", fullmatch=True))
 def test_a_new_word_can_be_written_once_it_is_retrieved(word):
-    loans = Loans()
+    loans = {}
     assert VOCABULARY.unknown in VOCABULARY.encode(f"a person {word}", loans)
     VOCABULARY.lend(f"A person {word.upper()}.", loans)
     assert round_trip(f"a person {word} forward", loans) == f"a person {word} forward"
@@ -24,10 +24,10 @@ def test_a_new_word_can_be_written_once_it_is_retrieved(word):
 
 
 def test_slots_run_out_without_harm_and_unlent_ones_are_unwritable():
-    assert set(VOCABULARY.unwritable(Loans())) == {VOCABULARY.unknown, *VOCABULARY.slots}
-    loans = Loans()
+    assert set(VOCABULARY.unwritable({})) == {VOCABULARY.unknown, *VOCABULARY.slots}
+    loans = {}
     VOCABULARY.lend(" ".join(f"word{number}" for number in range(20)), loans)
-    assert len(loans.slots) == len(SLOTS)
+    assert len(loans) == len(SLOTS)
     assert VOCABULARY.unwritable(loans) == [VOCABULARY.unknown]
 
 

@@ -1,6 +1,6 @@
 """One Hugging Face causal language model that writes both the low-level description and the caption."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +17,7 @@ from transformers import (
 from mocaption.config import DecoderConfig
 from mocaption.errors import MocaptionError
 from mocaption.models.pretrained import fetch, without_progress_bars
+from mocaption.models.steering import BanTokens, FollowLeads, Lead
 from mocaption.models.vocabulary import (
     END,
     MAX_CAPTION_TOKENS,
@@ -25,6 +26,7 @@ from mocaption.models.vocabulary import (
     Vocabulary,
     Written,
 )
+from mocaption.results import Retrieved
 
 # Markers have negative ids and embeddings of their own, so a pretrained vocabulary is never resized.
 DESCRIBE, RETRIEVED, CAPTION = MARKERS = -1, -2, -3
@@ -36,7 +38,7 @@ class Prompt:
     """What follows the motion's tokens."""
 
     tokens: list[int]
-    loans: Loans = field(default_factory=Loans)
+    loans: Loans = field(default_factory=dict)
 
 
 class TextDecoder(nn.Module):
@@ -95,9 +97,9 @@ class TextDecoder(nn.Module):
     def caption_tokens(self, text: str, loans: Loans) -> list[int]:
         return self.vocabulary.encode(text, loans)[:MAX_CAPTION_TOKENS]
 
-    def prompt(self, query: str | None, retrieved: Sequence[str], forgotten: Collection[str] = ()) -> Prompt:
+    def prompt(self, query: str | None, retrieved: Sequence[str]) -> Prompt:
         """The second pass's prompt. The best match comes last, nearest to the caption."""
-        loans = Loans(forgotten)
+        loans: Loans = {}
         for caption in retrieved:
             self.vocabulary.lend(caption, loans)
         tokens = self.low_level_tokens(query) if query is not None and self.config.reads_query else []
@@ -121,31 +123,38 @@ class TextDecoder(nn.Module):
         """The first pass."""
         prompts = [Prompt([])] * len(motions)
         output = self._generate(motions, prompts, DESCRIBE, [], max_new_tokens=MAX_LOW_LEVEL_TOKENS)
-        return [self.vocabulary.decode(self._until_end(row), Loans()) for row in output.sequences]
+        return [self.vocabulary.decode(self._until_end(row), {}) for row in output.sequences]
 
     def caption(
-        self, motions: Sequence[Tensor], queries: Sequence[str | None], retrieved: Sequence[Sequence[str]]
-    ) -> list[Written]:
-        """The second pass."""
-        prompts = [self.prompt(*each) for each in zip(queries, retrieved, strict=True)]
+        self,
+        motions: Sequence[Tensor],
+        queries: Sequence[str | None],
+        retrieved: Sequence[Sequence[Retrieved]],
+    ) -> list[list[Written]]:
+        """The second pass. Each beam gives a candidate."""
+        prompts = [
+            self.prompt(q, [r.caption for r in found]) for q, found in zip(queries, retrieved, strict=True)
+        ]
+        leads = [self._lead(*each) for each in zip(retrieved, prompts, strict=True)]
         output = self._generate(
             motions,
             prompts,
             CAPTION,
-            [NoRepeatNGramLogitsProcessor(NEVER_REPEATED_TOKENS)],
+            [NoRepeatNGramLogitsProcessor(NEVER_REPEATED_TOKENS), FollowLeads(leads)],
             max_new_tokens=MAX_CAPTION_TOKENS,
             num_beams=self.config.beams,
+            num_return_sequences=self.config.beams,
             output_scores=True,
         )
         beams = output.get("beam_indices")
         scores = self.language_model.compute_transition_scores(
             output.sequences, output.scores, beams, normalize_logits=beams is None
         )
-        written = []
-        for row, row_scores, prompt in zip(output.sequences, scores, prompts, strict=True):
-            tokens = self._until_end(row)
+        written: list[list[Written]] = [[] for _ in prompts]
+        for index, (row, row_scores) in enumerate(zip(output.sequences, scores, strict=True)):
+            clip, tokens = index // self.config.beams, self._until_end(row)
             probability = row_scores[: len(tokens) + 1].mean().exp().item()
-            written.append(Written(self.vocabulary.decode(tokens, prompt.loans), probability))
+            written[clip].append(Written(self.vocabulary.decode(tokens, prompts[clip].loans), probability))
         return written
 
     @torch.no_grad()
@@ -162,33 +171,28 @@ class TextDecoder(nn.Module):
             torch.cat([motion.to(device), self.embed(torch.tensor([*prompt.tokens, marker], device=device))])
             for motion, prompt in zip(motions, prompts, strict=True)
         ]
-        guard = _Guard([self.vocabulary.unwritable(prompt.loans) for prompt in prompts], self)
+        unwritable = [self.vocabulary.unwritable(prompt.loans) for prompt in prompts]
+        ban = BanTokens(unwritable, self.language_model.config.vocab_size, device)
         return self.language_model.generate(
             inputs_embeds=_pad_left(rows),
             attention_mask=_pad_left([torch.ones(len(row), dtype=torch.long, device=device) for row in rows]),
-            logits_processor=[guard, *rules],
+            logits_processor=[ban, *rules],
             min_new_tokens=1,
             return_dict_in_generate=True,
             **search,
         )
 
+    def _lead(self, retrieved: Sequence[Retrieved], prompt: Prompt) -> Lead | None:
+        tokens = self.caption_tokens(retrieved[0].caption, prompt.loans) if retrieved else []
+        if set(tokens).isdisjoint(prompt.loans.values()):
+            return None
+        return Lead(
+            [*(token for token in tokens if token != self.vocabulary.unknown), self.end], retrieved[0].score
+        )
+
     def _until_end(self, row: Tensor) -> list[int]:
         tokens = [*row.tolist(), self.end]
         return tokens[: tokens.index(self.end)]
-
-
-class _Guard:
-    """Keeps each row from writing the tokens that stand for no word in its prompt."""
-
-    def __init__(self, unwritable: Sequence[list[int]], decoder: TextDecoder) -> None:
-        size = (len(unwritable), decoder.language_model.config.vocab_size)
-        self.banned = torch.zeros(size, dtype=torch.bool, device=decoder.markers.weight.device)
-        for row, tokens in zip(self.banned, unwritable, strict=True):
-            row[tokens] = True
-
-    def __call__(self, _: Tensor, scores: Tensor) -> Tensor:
-        by_row = scores.unflatten(0, (len(self.banned), -1))
-        return by_row.masked_fill(self.banned[:, None], -torch.inf).flatten(0, 1)
 
 
 def _pad_left(rows: list[Tensor]) -> Tensor:

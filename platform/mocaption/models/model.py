@@ -38,6 +38,10 @@ class CaptionModel(nn.Module):
         sentences = load_sentences(folder) if tuned is Tuned.all else self.phrases
         self.text_encoder = TextEncoder(sentences, with_head=tuned is Tuned.head)
         self.text_encoder.requires_grad_(config.retrieves)
+        # For training only: from the summary token to the meaning of the clip's captions.
+        self.summary_head: nn.Linear | None = None
+        if config.motion_encoder.summary_token:
+            self.summary_head = nn.Linear(self.decoder.width, self.phrases.dimension)
         self.aligner: Aligner | None = None
         if config.aligner:
             self.aligner = Aligner(config.aligner, config.features, self.phrases.dimension)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from mocaption.config import DecoderConfig
 from mocaption.models.blocks import Attention, feed_forward
-from mocaption.models.vocabulary import END, MAX_CAPTION_TOKENS, Loans, Vocabulary, Written
+from mocaption.models.vocabulary import END, MAX_CAPTION_TOKENS, Vocabulary, Written
 from mocaption.results import Word
 
 UNMASKED_REACH = 10  # frames to either side of a word, for a decoder that has no window
@@ -84,24 +84,20 @@ class SynchronousDecoder(nn.Module):
         return nn.utils.rnn.pad_sequence(rows, True, self.end).to(self.embed.weight.device)
 
     @torch.no_grad()
-    def caption(self, motions: Sequence[Tensor], *_: object) -> list[Written]:
-        """Greedy decoding, from the motion alone."""
+    def caption(self, motions: Sequence[Tensor], *_: object) -> list[list[Written]]:
+        """One candidate for each motion, by greedy decoding."""
         tokens = self.opened([[]] * len(motions))
         writing = torch.ones(len(motions), dtype=torch.bool, device=tokens.device)
         total, length = torch.zeros_like(writing, dtype=torch.float), writing.long() * 0
         while writing.any() and tokens.shape[1] <= MAX_CAPTION_TOKENS:
             scores = self(motions, tokens)[0][:, -1].log_softmax(dim=-1)
-            scores[:, self.vocabulary.unwritable(Loans()) + [self.end] * (tokens.shape[1] == 1)] = -torch.inf
+            scores[:, self.vocabulary.unwritable({}) + [self.end] * (tokens.shape[1] == 1)] = -torch.inf
             score, chosen = scores.max(dim=-1)
             total, length = total + score * writing, length + writing
             writing &= chosen != self.end
             tokens = torch.cat([tokens, chosen.where(writing, self.end)[:, None]], dim=1)
-        return [
-            Written(
-                self.vocabulary.decode([token for token in row if token != self.end], Loans()), probability
-            )
-            for row, probability in zip(tokens.tolist(), (total / length).exp().tolist(), strict=True)
-        ]
+        texts = [self.vocabulary.decode([t for t in row if t != self.end], {}) for row in tokens.tolist()]
+        return [[Written(*each)] for each in zip(texts, (total / length).exp().tolist(), strict=True)]
 
     @torch.no_grad()
     def align(

@@ -1,14 +1,12 @@
 """Text to token ids and back, with a way to write words that the vocabulary lacks.
 
 A decoder trained from scratch has a small vocabulary of whole words. A word outside it that appears in a
-retrieved caption is lent a spare token, a slot, for the length of one prompt. The decoder learns to copy
-slots, so it can write a word that it first meets in the database. A pretrained tokenizer spells any word,
-and has no slots.
+retrieved caption is lent a spare token, a slot, for the length of one prompt. So the decoder can write a
+word that it first meets in the database. A pretrained tokenizer spells any word, and has no slots.
 """
 
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
@@ -18,6 +16,8 @@ END, UNKNOWN = "<end>", "<unknown>"
 SLOTS = [f"<slot{number}>" for number in range(8)]
 MAX_LOW_LEVEL_TOKENS = 128
 MAX_CAPTION_TOKENS = 64
+
+Loans = dict[str, int]  # the slots lent within one prompt, by word
 
 
 class Written(NamedTuple):
@@ -34,21 +34,13 @@ def words_of(text: str) -> list[str]:
     return re.findall(WORD, tidy(text))
 
 
-@dataclass
-class Loans:
-    """The slots lent within one prompt."""
-
-    forgotten: Collection[str] = ()  # known words to treat as new, which is how training teaches copying
-    slots: dict[str, int] = field(default_factory=dict)
-
-
 class Vocabulary:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer = tokenizer
         tokenizer.encode_special_tokens = True  # "<|endoftext|>" in a caption stays text
         self.whole_words = isinstance(tokenizer.model, models.WordLevel)
         self.unknown: int | None = tokenizer.token_to_id(UNKNOWN) if self.whole_words else None
-        self.slots: list[int] = [tokenizer.token_to_id(slot) for slot in SLOTS if self.whole_words]
+        self.slots = [token for slot in SLOTS if self.whole_words and (token := tokenizer.token_to_id(slot))]
 
     @classmethod
     def from_texts(cls, texts: Iterable[str]) -> "Vocabulary":
@@ -66,16 +58,15 @@ class Vocabulary:
     def lend(self, text: str, loans: Loans) -> None:
         """Give a slot to each new word of a retrieved caption, while slots last."""
         for word in words_of(text):
-            if len(loans.slots) == len(self.slots):
+            if len(loans) == len(self.slots):
                 return
-            new = word in loans.forgotten or self.tokenizer.token_to_id(word) is None
-            if new and word[0].isalnum() and word not in loans.slots:
-                loans.slots[word] = self.slots[len(loans.slots)]
+            if self.tokenizer.token_to_id(word) is None and word[0].isalnum() and word not in loans:
+                loans[word] = self.slots[len(loans)]
 
     def encode(self, text: str, loans: Loans | None = None) -> list[int]:
         text = tidy(text)
         encoding = self.tokenizer.encode(text, add_special_tokens=False)
-        lent = loans.slots if loans else {}
+        lent = loans or {}
         return [
             lent.get(text[start:end], token)
             for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True)
@@ -84,10 +75,10 @@ class Vocabulary:
     def decode(self, tokens: list[int], loans: Loans) -> str:
         if not self.whole_words:
             return tidy(self.tokenizer.decode(tokens))
-        lent = {slot: word for word, slot in loans.slots.items()}
-        text = " ".join(lent.get(token) or self.tokenizer.id_to_token(token) for token in tokens)
+        lent = {slot: word for word, slot in loans.items()}
+        text = " ".join(lent.get(token) or str(self.tokenizer.id_to_token(token)) for token in tokens)
         return tidy(re.sub(r" (?=[,.;:!?)/])|(?<=[(/]) ", "", text))
 
     def unwritable(self, loans: Loans) -> list[int]:
         """The tokens that stand for no word in this prompt."""
-        return [] if self.unknown is None else [self.unknown, *self.slots[len(loans.slots) :]]
+        return [] if self.unknown is None else [self.unknown, *self.slots[len(loans) :]]

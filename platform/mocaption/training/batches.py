@@ -17,26 +17,6 @@ from mocaption.training.examples import Example
 from mocaption.training.packing import Packed, Row, Text, lay_out, pack
 
 NEARLY_EQUAL = 0.9  # the share of matching words above which a text is no negative
-# A word that the caption doesn't use is forgotten less often than one that it does. So the decoder learns
-# that a new word deserves attention, as it does when a user has taken the trouble to add it.
-UNUSED_WORD_SHARE = 0.25
-SHORTEST_CONTENT_WORD = 4
-COMMON_WORDS = frozenset(
-    {
-        "person",
-        "human",
-        "someone",
-        "somebody",
-        "then",
-        "their",
-        "with",
-        "while",
-        "from",
-        "that",
-        "left",
-        "right",
-    }
-)
 
 
 @dataclass(frozen=True)
@@ -51,6 +31,7 @@ class Batch:
     motions: list[np.ndarray]
     packed: Packed
     triplets: list[Triplet]  # none when the text encoder doesn't train
+    meanings: np.ndarray | None  # of each clip's captions, for a model with a summary token
     alignment: AlignmentBatch | None
 
 
@@ -79,6 +60,7 @@ def make_batches(
             motions=[examples[i].patches for i in chosen],
             packed=pack([rows[i] for i in chosen], device),
             triplets=triplets,
+            meanings=bank.meanings[[examples[i].sample for i in chosen]] if model.summary_head else None,
             alignment=bank.phrase_table.batch(timings) if timings else None,
         )
 
@@ -114,32 +96,19 @@ def _row(
     config: LossConfig,
 ) -> Row:
     decoder = model.decoder
-    prompt = decoder.prompt(
-        query, retrieved, _forgotten(retrieved, example.captions, config.forgetting, random)
-    )
-    captions = []
+    prompt, captions = decoder.prompt(query, retrieved), []
     for caption in example.captions:
         inputs = tokens = decoder.caption_tokens(caption, prompt.loans)
-        if (unknown := decoder.vocabulary.unknown) is not None:
-            inputs = np.where(random.random(len(tokens)) < config.word_dropout, unknown, tokens).tolist()
+        if stand_ins := decoder.vocabulary.unwritable({}):
+            # Hiding words also teaches the decoder to read on past a slot, as past any word it doesn't know.
+            hidden = random.random(len(tokens)) < config.word_dropout
+            inputs = np.where(hidden, random.choice(stand_ins, len(tokens)), tokens).tolist()
         captions.append(Text([CAPTION, *inputs], [*tokens, decoder.end]))
     low_level = None
     if query is not None and config.low_level:
         tokens = decoder.low_level_tokens(example.low_level)
         low_level = Text(tokens, [*tokens[1:], decoder.end])
     return lay_out(model.motion_encoder.token_count(example.patches), low_level, prompt.tokens, captions)
-
-
-def _forgotten(
-    retrieved: list[str], captions: list[str], rate: float, random: np.random.Generator
-) -> set[str]:
-    used = set(words_of(" ".join(captions)))
-    return {
-        word
-        for word in sorted(set(words_of(" ".join(retrieved))) - COMMON_WORDS)
-        if len(word) >= SHORTEST_CONTENT_WORD
-        and random.random() < rate * (1 if word in used else UNUSED_WORD_SHARE)
-    }
 
 
 def _triplet(

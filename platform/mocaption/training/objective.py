@@ -1,4 +1,4 @@
-"""The three losses. Each is a mean over clips, so the update doesn't depend on how a batch is shared out."""
+"""HiCAM2T's losses. Each is a mean over clips, so the update doesn't depend on how a batch is shared out."""
 
 from collections.abc import Sequence
 
@@ -20,8 +20,6 @@ class Objective(nn.Module):
     def __init__(self, model: CaptionModel, config: LossConfig) -> None:
         super().__init__()
         self.model, self.config = model, config
-        if config.gist:
-            self.gist = nn.Linear(model.decoder.width, 384)
         if not config.contrastive:
             model.text_encoder.requires_grad_(False)
 
@@ -32,13 +30,14 @@ class Objective(nn.Module):
         return make_batches(examples, model, bank, self.config, count)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        """L1 as `low_level`, L2 as `contrastive`, L3 as `caption`, the aligner's loss, and their `total`."""
-        losses = self._language_losses(batch.motions, batch.packed)
-        if self.config.gist:
-            g = functional.normalize(self.gist(self.first), dim=-1)
-            losses["gist"] = (
-                1 - (g * g.new_tensor(np.stack([t.positive for t in batch.triplets]))).sum(-1)
-            ).mean()
+        """The paper's L1 as `low_level`, L2 as `contrastive` and L3 as `caption`, ours, and their `total`."""
+        embeddings = self._embeddings(batch.motions, batch.packed)
+        losses = self._language_losses(embeddings, batch.packed)
+        if batch.meanings is not None and self.model.summary_head:
+            guesses = self.model.summary_head(embeddings[:, 0]).float()
+            losses["summary"] = (
+                1 - functional.cosine_similarity(guesses, guesses.new_tensor(batch.meanings)).mean()
+            )
         if batch.triplets:
             queries = self.model.text_encoder([triplet.query for triplet in batch.triplets])
             losses["contrastive"] = contrastive_loss(queries, batch.triplets, self.config.margin)
@@ -46,11 +45,12 @@ class Objective(nn.Module):
             losses["alignment"] = alignment_loss(self.model.aligner, batch.alignment)
         return with_total(losses, self.config)
 
-    def _language_losses(self, motions: list[np.ndarray], packed: Packed) -> dict[str, Tensor]:
+    def _embeddings(self, motions: list[np.ndarray], packed: Packed) -> Tensor:
         embeddings = self.model.decoder.embed(packed.tokens)
         motion_tokens = self.model.motion_encoder(motions).to(embeddings.dtype)
-        embeddings = embeddings.masked_scatter((packed.branches == MOTION)[..., None], motion_tokens)
-        self.first = embeddings[:, 0]
+        return embeddings.masked_scatter((packed.branches == MOTION)[..., None], motion_tokens)
+
+    def _language_losses(self, embeddings: Tensor, packed: Packed) -> dict[str, Tensor]:
         wanted = packed.targets != NO_TARGET
         logits = self.model.decoder(embeddings, packed.visible(), packed.positions, wanted)
         by_token = functional.cross_entropy(
