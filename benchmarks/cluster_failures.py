@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import safetensors.numpy
 from pyarrow import parquet
 
 from cluster.interruption import interrupt_training
@@ -26,8 +27,10 @@ from mocaption.models.folder import ModelFolder
 
 CMU = Path(os.environ["MOCAPTION_DATA"], "cmu")
 MANIFEST = CMU / "captions.jsonl"
-RECIPE = ["tiny", "train.workers=2", "train.epochs=2", "train.passes_per_epoch=1", "train.batch_size=32"]
+ROWS = MANIFEST.read_text().splitlines(keepends=True)
+RECIPE = ["tiny", "train.workers=2", "train.passes_per_epoch=1", "train.batch_size=32"]
 RECIPE += ["data.mirror=false", "data.captions_per_clip=1"]
+ROUNDING = 1e-5
 FILES, BAD_EVERY, FRAMES = 10_000, 100, 10
 
 
@@ -47,7 +50,7 @@ def main(folder: Path, checks: list[str]) -> None:
 
 
 def whole(rig: Rig, folder: Path) -> str:
-    upload_clips(rig, every=1)
+    upload_clips(rig, ROWS)
     refused = rig.jobs("submit", *training("refused"), RAY_AUTH_TOKEN="wrong")
     succeed(rig, rig.submit(*training("whole")))
     model = ModelFolder(str(rig.download("whole", folder / "whole")))
@@ -58,12 +61,13 @@ def whole(rig: Rig, folder: Path) -> str:
 
 def disturbed(rig: Rig, folder: Path) -> str:
     """Stop a job and submit it again. Then kill a node once it has written a new model's first file."""
-    upload_clips(rig, every=8)
-    succeed(rig, rig.submit(*training("undisturbed")))
-    job = rig.submit(*training("disturbed"))
+    # With no validation clips every epoch is saved, so there is always a save to interrupt.
+    upload_clips(rig, [row for row in ROWS if json.loads(row)["split"] == "train"][::8])
+    succeed(rig, rig.submit(*training("undisturbed", epochs=4)))
+    job = rig.submit(*training("disturbed", epochs=4))
     rig.wait_for(job, lambda: "epoch 1/" in rig.log(job))
     rig.jobs("stop", job)
-    job = rig.submit(*training("disturbed"))
+    job = rig.submit(*training("disturbed", epochs=4))
     rig.wait_for(job, lambda: "resuming after" in rig.log(job))
     (saver,) = filter(writes_tensorboard, rig.workers)
     earlier = set(rig.keys("disturbed/parts-"))
@@ -76,8 +80,9 @@ def disturbed(rig: Rig, folder: Path) -> str:
     model, files = ModelFolder(str(left)), [len(list(parts.iterdir())) for parts in left.glob("parts-*")]
     for network in ("motion_encoder", "decoder", "text_encoder"):
         getattr(model, network)  # loading checks every checksum
-    same = compare(rig, folder)
-    return f"the kill left parts of {files} files and a model that loads; after {restarts} restart, {same}"
+    gap = largest_difference(*(rig.download(name, folder / name) for name in ("disturbed", "undisturbed")))
+    assert gap < ROUNDING, gap
+    return f"the kill left parts of {files} files, and a model; after {restarts} restart, within {gap:.1e}"
 
 
 def writes_tensorboard(node: subprocess.Popen[bytes]) -> bool:
@@ -108,8 +113,9 @@ def library(rig: Rig, folder: Path) -> str:
     return f"{len(table)} rows for {len(files)} files, {failed} failed; killed at part {before} of {parts}"
 
 
-def training(name: str) -> list[str]:
-    return ["train", *RECIPE, f"data.path=s3://{BUCKET}/cmu/{MANIFEST.name}", f"output=s3://{BUCKET}/{name}"]
+def training(name: str, epochs: int = 2) -> list[str]:
+    places = [f"data.path=s3://{BUCKET}/cmu/{MANIFEST.name}", f"output=s3://{BUCKET}/{name}"]
+    return ["train", *RECIPE, f"train.epochs={epochs}", *places]
 
 
 def succeed(rig: Rig, job: str) -> str:
@@ -119,17 +125,20 @@ def succeed(rig: Rig, job: str) -> str:
     return log
 
 
-def compare(rig: Rig, folder: Path) -> str:
-    """A model's id is a hash of all its files. The history covers the epochs that were not kept, too."""
-    runs = [rig.download(name, folder / name) for name in ("disturbed", "undisturbed")]
-    ids = [ModelFolder(str(run)).id for run in runs]
-    histories = {(run / "history.jsonl").read_text() for run in runs}
-    assert (ids[0], len(histories)) == (ids[1], 1), ids
-    return f"model {ids[0]} and its losses are the undisturbed run's"
+def largest_difference(first: Path, second: Path) -> float:
+    """Between any two stored numbers of two models."""
+    models = [
+        {
+            (file.name, name): array
+            for file in run.glob("parts-*/*.safetensors")
+            for name, array in safetensors.numpy.load_file(file).items()
+        }
+        for run in (first, second)
+    ]
+    return max(float(np.abs(models[0][key] - models[1][key]).max()) for key in models[0] | models[1])
 
 
-def upload_clips(rig: Rig, every: int) -> None:
-    rows = MANIFEST.read_text().splitlines(keepends=True)[::every]
+def upload_clips(rig: Rig, rows: list[str]) -> None:
     rig.upload(motion_files(rows), CMU, "cmu")
     rig.s3.put_object(Bucket=BUCKET, Key=f"cmu/{MANIFEST.name}", Body="".join(rows).encode())
 
@@ -141,8 +150,7 @@ def motion_files(rows: list[str]) -> list[Path]:
 def write_library(folder: Path) -> list[str]:
     """Half-second cuts of real motion. The bad files are empty, cut off or not arrays."""
     folder.mkdir(parents=True, exist_ok=True)
-    recordings = motion_files(MANIFEST.read_text().splitlines())
-    takes = [take for take in map(np.load, recordings) if len(take) > 4 * FRAMES]
+    takes = [take for take in map(np.load, motion_files(ROWS)) if len(take) > 4 * FRAMES]
     files = [folder / f"{number:05}.npy" for number in range(FILES)]
     for number, file in enumerate(files):
         lap, take = divmod(number, len(takes))

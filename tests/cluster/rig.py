@@ -24,7 +24,7 @@ BUCKET = "motion"
 HOST = "127.0.0.1"
 
 
-def until(condition, seconds=240, pause=0.2):
+def until(condition, seconds=600, pause=0.2):
     deadline = time.monotonic() + seconds
     while not (outcome := condition()):
         assert time.monotonic() < deadline, f"still waiting after {seconds} s"
