@@ -61,12 +61,14 @@ class Worker:
     def train(self, until: int | None = None) -> None:
         """To the end of the run, or of an earlier epoch."""
         self._refresh_vectors()
+        self.model.phrases.pin()
         while len(self.history) < (until or self.config.train.epochs):
             self._epoch()
         if self._progress:
             self._progress.close()
 
     def _epoch(self) -> None:
+        self.model.phrases.forget()  # as in a run that resumes here, so that the two agree to the last bit
         first = len(self.history) * self.schedule.steps_per_epoch
         steps = range(first, first + self.schedule.steps_per_epoch)
         own_losses = [self._step(step, next(self._batches)) for step in steps]

@@ -1,6 +1,7 @@
 """Sentence-BERT, which turns a low-level description into the vector that retrieval compares."""
 
 import hashlib
+from collections import ChainMap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -32,19 +33,29 @@ class FrozenSentences:
     def __init__(self, folder: Path) -> None:
         self.model = load_sentences(folder).eval().requires_grad_(False)
         self.dimension: int = self.model.get_embedding_dimension()
-        self.cache: LRUCache[str, np.ndarray] = LRUCache(CACHED_TEXTS)
+        self._pinned: dict[str, np.ndarray] = {}
+        self._recent: LRUCache[str, np.ndarray] = LRUCache(CACHED_TEXTS)
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         """Unit vectors, texts x dimension."""
-        known = {text: self.cache[text] for text in texts if text in self.cache}
+        remembered = ChainMap(self._recent, self._pinned)
+        known = {text: remembered[text] for text in texts if text in remembered}
         if new := sorted(set(texts) - known.keys()):
             with torch.autocast(self.model.device.type, enabled=False):
                 vectors = self.model.encode(
                     new, batch_size=BATCH_TEXTS, normalize_embeddings=True, show_progress_bar=False
                 )
             known.update(zip(new, vectors, strict=True))
-            self.cache.update(known)
+            self._recent.update(zip(new, vectors, strict=True))
         return np.stack([known[text] for text in texts])
+
+    def pin(self) -> None:
+        """Keep for good what has been embedded so far."""
+        self._pinned.update(self._recent)
+
+    def forget(self) -> None:
+        """Drop the rest. A vector's last bits depend on its batch, and so on what was remembered."""
+        self._recent.clear()
 
     def __deepcopy__(self, _: object) -> "FrozenSentences":
         return self

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -11,16 +10,20 @@ import torch
 from mocaption.database.entries import TRAINING, Entry, Match
 from mocaption.database.ranking import best_matches
 from mocaption.models.model import CaptionModel
+from mocaption.timing.words import Embed
 from mocaption.training.alignment import PhraseTable
 from mocaption.training.corpus import Sample
 
 # Training entries carry no real time: equal runs then give equal models, and users' entries win ties.
 UNDATED = datetime.fromtimestamp(0, UTC)
+SAMPLES_AT_ONCE = 2048
 
 
 class CaptionBank:
     def __init__(self, samples: Sequence[Sample], model: CaptionModel) -> None:
-        self.samples, self._encoder, self._phrases = samples, model.text_encoder, model.phrases
+        self.samples, self._encoder = samples, model.text_encoder
+        self.meanings = _meanings(samples, model.phrases)
+        self.phrase_table = PhraseTable(samples, model.phrases) if model.aligner else None
         self.texts = sorted({sample.low_level for sample in samples})
         self._row_of = {text: row for row, text in enumerate(self.texts)}
         self._vectors = np.zeros((len(self.texts), self._encoder.dimension), dtype=np.float32)
@@ -45,19 +48,6 @@ class CaptionBank:
     def vector(self, text: str) -> np.ndarray:
         return self._vectors[self._row_of[text]]
 
-    @cached_property
-    def meanings(self) -> np.ndarray:
-        """For each sample, a unit vector for how its captions differ from the average caption."""
-        vectors = self._phrases([caption for sample in self.samples for caption in sample.captions])
-        ends = np.cumsum([len(sample.captions) for sample in self.samples])
-        means = np.stack([own.mean(axis=0) for own in np.split(vectors, ends[:-1])])
-        centred = means - means.mean(axis=0)
-        return centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(min=1e-6)
-
-    @cached_property
-    def phrase_table(self) -> PhraseTable:
-        return PhraseTable(self.samples, self._phrases)
-
     def search(self, queries: Sequence[str], k: int, leaving_out: Sequence[str] = ()) -> list[list[Match]]:
         """Ranked as a database ranks. `leaving_out` names, for each query, a group that it must not find."""
         by_text = torch.from_numpy(self._encoder.embed(queries)) @ torch.from_numpy(self._vectors).T
@@ -76,3 +66,14 @@ class CaptionBank:
             ]
             for indices, values in zip(best.indices.tolist(), best.values.tolist(), strict=True)
         ]
+
+
+def _meanings(samples: Sequence[Sample], embed: Embed) -> np.ndarray:
+    """For each sample, a unit vector for how its captions differ from the average caption."""
+    means = []
+    for first in range(0, len(samples), SAMPLES_AT_ONCE):
+        captions = [sample.captions for sample in samples[first : first + SAMPLES_AT_ONCE]]
+        vectors = embed([caption for own in captions for caption in own])
+        means += [own.mean(axis=0) for own in np.split(vectors, np.cumsum(list(map(len, captions)))[:-1])]
+    centred = np.stack(means) - np.mean(means, axis=0)
+    return centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(min=1e-6)

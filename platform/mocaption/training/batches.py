@@ -61,7 +61,7 @@ def make_batches(
             packed=pack([rows[i] for i in chosen], device),
             triplets=triplets,
             meanings=bank.meanings[[examples[i].sample for i in chosen]] if model.summary_head else None,
-            alignment=bank.phrase_table.batch(timings) if timings else None,
+            alignment=bank.phrase_table.batch(timings) if bank.phrase_table else None,
         )
 
     return [batch(part) for part in np.split(np.argsort([len(row) for row in rows], kind="stable"), count)]
