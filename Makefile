@@ -6,10 +6,8 @@ INSTALLED := .venv/installed
 
 install: $(INSTALLED)
 
-# DeepSpeed looks for torch while it builds, so torch goes in first.
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt torch
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	$(BIN)/python -c 'from mocaption.config import TextEncoderConfig as encoder; from mocaption.models.pretrained import fetch; fetch(encoder.pretrained)'
 	touch $@

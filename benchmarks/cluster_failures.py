@@ -30,7 +30,6 @@ MANIFEST = CMU / "captions.jsonl"
 ROWS = MANIFEST.read_text().splitlines(keepends=True)
 RECIPE = ["tiny", "train.workers=2", "train.passes_per_epoch=1", "train.batch_size=32"]
 RECIPE += ["data.mirror=false", "data.captions_per_clip=1"]
-ROUNDING = 1e-5
 FILES, BAD_EVERY, FRAMES = 10_000, 100, 10
 
 
@@ -81,8 +80,8 @@ def disturbed(rig: Rig, folder: Path) -> str:
     for network in ("motion_encoder", "decoder", "text_encoder"):
         getattr(model, network)  # loading checks every checksum
     gap = largest_difference(*(rig.download(name, folder / name) for name in ("disturbed", "undisturbed")))
-    assert gap < ROUNDING, gap
-    return f"the kill left parts of {files} files, and a model; after {restarts} restart, within {gap:.1e}"
+    assert gap == 0, gap
+    return f"the kill left parts of {files} files, and a model; after {restarts} restart, the same weights"
 
 
 def writes_tensorboard(node: subprocess.Popen[bytes]) -> bool:

@@ -24,3 +24,4 @@ train:
   final_rate: 1
   weight_decay: 0
   zero_stage: 2
+  accumulation: 1

@@ -19,3 +19,4 @@ train:
   warmup: 0
   final_rate: 1
   weight_decay: 0
+  accumulation: 1

@@ -9,3 +9,4 @@ train:
   passes_per_epoch: 4
   batch_size: 8
   learning_rate: 5.0e-3
+  accumulation: 1

@@ -12,14 +12,20 @@ Output = TypeVar("Output")
 READ_AHEAD_BYTES = 128 * 2**20  # for each task
 
 
-def stream(function: Callable[[int], Output], keys: Sequence[int], tasks: int) -> Iterator[Output]:
-    """`function` of each key, in order, computed by up to `tasks` tasks that stay only a little ahead."""
+def stream(
+    function: Callable[[int], Output], keys: Sequence[int], tasks: int, slow_reader: bool = False
+) -> Iterator[Output]:
+    """`function` of each key, in order, computed by up to `tasks` processes that stay only a little ahead.
+
+    For a `slow_reader` they are actors, as Ray would end an idle task's process and import everything anew.
+    """
     if len(keys) <= 1:  # starting a pipeline takes seconds, and would run nothing in parallel
         yield from map(function, keys)
         return
 
-    def call(row: dict[str, Any]) -> dict[str, bytes]:
-        return {"output": cloudpickle.dumps(function(int(row["item"])))}
+    class Call:
+        def __call__(self, row: dict[str, Any]) -> dict[str, bytes]:
+            return {"output": cloudpickle.dumps(function(int(row["item"])))}
 
     logging.getLogger("ray.data").setLevel(logging.ERROR)
     context = ray.data.DataContext.get_current()
@@ -28,7 +34,10 @@ def stream(function: Callable[[int], Output], keys: Sequence[int], tasks: int) -
     options = dataset.context.execution_options
     options.preserve_order = True
     options.resource_limits = options.resource_limits.copy(object_store_memory=READ_AHEAD_BYTES * tasks)
+    pool = (ray.data.ActorPoolStrategy if slow_reader else ray.data.TaskPoolStrategy)(
+        size=min(tasks, len(keys))
+    )
     # Training workers hold their CPUs for the whole run, so a task that asked for one could wait forever.
-    mapped = dataset.map(call, num_cpus=0, compute=ray.data.TaskPoolStrategy(size=min(tasks, len(keys))))
+    mapped = dataset.map(Call if slow_reader else Call().__call__, num_cpus=0, compute=pool)
     for row in mapped.iter_rows():
         yield cloudpickle.loads(row["output"])

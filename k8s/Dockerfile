@@ -3,12 +3,12 @@
 FROM python:3.11-slim AS build
 RUN python -m venv /opt/mocaption
 WORKDIR /source
-COPY pyproject.toml README.md LICENSE ./
+COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY platform platform
 COPY jobs jobs
 COPY serving serving
 COPY configs configs
-RUN --mount=type=cache,target=/root/.cache/pip /opt/mocaption/bin/pip install .
+RUN --mount=type=cache,target=/root/.cache/pip /opt/mocaption/bin/pip install --constraint constraints.txt .
 
 FROM python:3.11-slim
 # KubeRay starts Ray from a login shell, which resets PATH.

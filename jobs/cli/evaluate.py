@@ -17,6 +17,12 @@ if TYPE_CHECKING:
     from mocaption.motion.readers import ReadOptions
     from mocaption.pipeline import Captioner
 
+DataOption = Annotated[str, typer.Option(metavar="PATH", help="A manifest or dataset folder.")]
+PredictionsOption = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="Where to write them. Default: predictions/ in the model folder."),
+]
+
 log = logging.getLogger(__name__)
 
 
@@ -24,14 +30,11 @@ log = logging.getLogger(__name__)
 def evaluate(
     options: "ReadOptions",
     model: RequiredModel,
-    data: Annotated[str, typer.Option(metavar="PATH", help="A manifest or dataset folder.")],
+    data: DataOption,
     split: SplitOption = "test",
     protocol: ProtocolOption = "raw",
     db: DatabaseOption = None,
-    predictions: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="Where to write them. Default: predictions/ in the model folder."),
-    ] = None,
+    predictions: PredictionsOption = None,
     form: ReportFormat = "text",
 ) -> None:
     """Caption every clip of a split, write the predictions, and score them."""

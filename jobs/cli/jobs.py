@@ -13,6 +13,7 @@ from mocaption.writers.formats import printable
 
 from ..submission import Submission
 from .caption import DetailOption
+from .evaluate import DataOption, PredictionsOption
 from .model_options import DatabaseOption, RequiredModel
 from .options import Inputs, with_read_options
 from .score import ProtocolOption, ReportFormat, SplitOption
@@ -69,13 +70,11 @@ def submit_train(
 def submit_evaluate(
     options: "ReadOptions",
     model: RequiredModel,
-    data: Annotated[str, typer.Option(metavar="PATH", help="A manifest or dataset folder.")],
+    data: DataOption,
     split: SplitOption = "test",
     protocol: ProtocolOption = "raw",
     db: DatabaseOption = None,
-    predictions: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Default: predictions/ in the model folder.")
-    ] = None,
+    predictions: PredictionsOption = None,
     form: ReportFormat = "text",
     address: Address = LOCAL_ADDRESS,
     wait: Wait = True,

@@ -62,5 +62,6 @@ def worker_batches(
             for step in range(first, min(first + steps_per_task, schedule.steps))
         ]
 
-    for batches in stream(make_some, range(first_step, schedule.steps, steps_per_task), config.data.loaders):
+    firsts = range(first_step, schedule.steps, steps_per_task)
+    for batches in stream(make_some, firsts, config.data.loaders, slow_reader=True):
         yield from batches

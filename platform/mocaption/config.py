@@ -149,7 +149,7 @@ class LossConfig:
 
 @dataclass
 class TrainConfig:
-    epochs: int = _within(5, 1)
+    epochs: int = _within(4, 1)
     passes_per_epoch: int = _within(6, 1)
     batch_size: int = _within(32, 1)
     learning_rate: float = _within(3e-3, 0)
@@ -161,7 +161,7 @@ class TrainConfig:
     workers: int = _within(1, 1)
     gpu: bool = False
     cpus_per_worker: int | None = _within(None, 1)
-    accumulation: int = _within(1, 1)
+    accumulation: int = _within(2, 1)
     zero_stage: int = _within(0, 0, 3)
     max_failures: int = _within(3, 0)
 

@@ -3,10 +3,10 @@ import subprocess
 import sys
 
 import pytest
-from mocaption.jobs.cli.db import app
 from typer.testing import CliRunner
 
 from database.hashing import HashingModel
+from mocaption.jobs.cli.db import app
 
 
 @pytest.fixture

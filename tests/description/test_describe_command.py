@@ -4,10 +4,10 @@ import sys
 
 import numpy as np
 import pytest
-from mocaption.jobs.cli import app
 from typer.testing import CliRunner
 
 from mocaption.datasets.synthetic import perform, write_dataset
+from mocaption.jobs.cli import app
 
 READING = ["--fps", "20", "--skeleton", "smpl22"]
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 import typer
-from mocaption.jobs.cli.score import score
 from typer.testing import CliRunner
 
 from mocaption.evaluation import score_captions
+from mocaption.jobs.cli.score import score
 
 CAPTIONS = {"a": "a man walks far", "b": "a man runs fast", "c": "a man hops twice", "d": "a man sits"}
 

@@ -1,9 +1,9 @@
 import json
 
 import typer
-from mocaption.jobs.cli.inspect import inspect
 from typer.testing import CliRunner
 
+from mocaption.jobs.cli.inspect import inspect
 from readers import bodies
 
 WALK = bodies.performer()

@@ -9,10 +9,10 @@ import pytest
 import typer
 from hypothesis import given
 from hypothesis import strategies as st
-from mocaption.jobs.cli.output import OutputOption, ResultFormat, ResultFormatOption, print_results
 from typer.testing import CliRunner
 
 from mocaption.errors import MocaptionError
+from mocaption.jobs.cli.output import OutputOption, ResultFormat, ResultFormatOption, print_results
 from mocaption.results import Failure
 from mocaption.writers import render, save, to_srt
 from mocaption.writers.names import FileNames

@@ -16,7 +16,8 @@ from torch.nn import functional
 from mocaption.models.pretrained import without_progress_bars
 
 CACHED_TEXTS = 50_000
-BATCH_TEXTS = 16
+BATCH_TEXTS = 64
+CPU_BATCH_TEXTS = 8  # there, padding costs more than small batches do
 
 
 def load_sentences(folder: Path) -> Any:
@@ -41,9 +42,10 @@ class FrozenSentences:
         remembered = ChainMap(self._recent, self._pinned)
         known = {text: remembered[text] for text in texts if text in remembered}
         if new := sorted(set(texts) - known.keys()):
+            size = CPU_BATCH_TEXTS if self.model.device.type == "cpu" else BATCH_TEXTS
             with torch.autocast(self.model.device.type, enabled=False):
                 vectors = self.model.encode(
-                    new, batch_size=BATCH_TEXTS, normalize_embeddings=True, show_progress_bar=False
+                    new, batch_size=size, normalize_embeddings=True, show_progress_bar=False
                 )
             known.update(zip(new, vectors, strict=True))
             self._recent.update(zip(new, vectors, strict=True))
