@@ -14,7 +14,8 @@ FINGER_JOINTS = tuple(
 JOINTS = BODY_JOINTS + FINGER_JOINTS
 INDEX = {name: index for index, name in enumerate(JOINTS)}
 
-PARENTS = (-1, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 9, 9, 12, 13, 14, 16, 17, 18, 19) + tuple(
+_BODY_PARENTS = (-1, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 9, 9, 12, 13, 14, 16, 17, 18, 19)
+PARENTS = _BODY_PARENTS + tuple(
     INDEX[name.partition("_")[0] + "_wrist"] if name.endswith("1") else INDEX[name] - 1
     for name in FINGER_JOINTS
 )
