@@ -8,7 +8,7 @@ import os
 import secrets
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -89,7 +89,12 @@ class JobsApi:
         return sorted(map(Job.from_api, submitted), key=lambda job: job.started)
 
     def job(self, id: str) -> Job:
-        return Job.from_api(self._json("GET", _path(id)))
+        job = Job.from_api(self._json("GET", _path(id)))
+        # Ray overwrites the reason of a job that ends just as its node serves a log for the first time.
+        if job.reason.endswith("failed to get job supervisor."):
+            errors = [line for line in self.logs(id).splitlines() if line.startswith("error: ")]
+            return replace(job, reason=errors[-1].removeprefix("error: ")) if errors else job
+        return job
 
     def logs(self, id: str) -> str:
         return self._json("GET", f"{_path(id)}/logs")["logs"]
