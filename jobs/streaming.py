@@ -1,15 +1,25 @@
 """An ordered, bounded parallel map on Ray Data."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import ray.data
 from ray import cloudpickle
+from ray.data._internal.execution.execution_callback import ExecutionCallback
 
 Output = TypeVar("Output")
 
 READ_AHEAD_BYTES = 128 * 2**20  # for each task
+PAUSE_SECONDS = 0.05
+
+
+class _Pause(ExecutionCallback):
+    """While its output waits for a reader, Ray Data's scheduler spins, and takes the GIL from that reader."""
+
+    def on_execution_step(self, executor: object) -> None:
+        time.sleep(PAUSE_SECONDS)
 
 
 def stream(
@@ -31,6 +41,9 @@ def stream(
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = False
     dataset = ray.data.from_items(list(keys), override_num_blocks=len(keys))
+    if slow_reader:
+        dataset.context.custom_execution_callback_classes = [_Pause]
+        dataset.context.execution_no_progress_timeout_s = -1  # a long validation is no hang
     options = dataset.context.execution_options
     options.preserve_order = True
     options.resource_limits = options.resource_limits.copy(object_store_memory=READ_AHEAD_BYTES * tasks)

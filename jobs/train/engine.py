@@ -1,6 +1,7 @@
 """DeepSpeed, applied from outside the model."""
 
 import copy
+import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -44,6 +45,9 @@ class Engine:
     def __init__(self, objective: Any, config: TrainConfig) -> None:
         # DeepSpeed would spend a minute compiling this on first use, and need a C++ compiler for it.
         deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+        warnings.filterwarnings(
+            "ignore", category=FutureWarning, module="torch.distributed"
+        )  # for its authors
         self._stage = config.zero_stage
         self.model = copy.deepcopy(objective.model) if self._stage == 3 else objective.model
         self._trained = {name: p for name, p in objective.model.named_parameters() if p.requires_grad}

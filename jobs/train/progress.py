@@ -31,9 +31,11 @@ class Progress:
             self._board.add_scalar(f"loss/{name}", loss, done)
         self._board.add_scalar("learning_rate", self._schedule.learning_rate(done - 1), done)
         now = time.monotonic()
-        if now - self._last_line >= SECONDS_BETWEEN_LINES:
+        if done == self._first_step + 1:  # the wait for the first batch says nothing of the pace
+            self._began = self._last_line = now
+        elif now - self._last_line >= SECONDS_BETWEEN_LINES:
             self._last_line, steps = now, self._schedule.steps
-            left = tqdm.format_interval((steps - done) * (now - self._began) / (done - self._first_step))
+            left = tqdm.format_interval((steps - done) * (now - self._began) / (done - self._first_step - 1))
             _say(f"step {done}/{steps} ({done / steps:.0%}), {left} left, loss {losses['total']:.3f}")
             self._upload()
 
