@@ -11,6 +11,7 @@ from mocaption.pipeline import Captioner
 from .cluster import connect
 
 HOST = "127.0.0.1"
+APPLICATION = "mocaption"
 
 log = logging.getLogger("mocaption")
 
@@ -29,7 +30,7 @@ def serve_until_stopped(model: str, db: str | None, port: int) -> None:
         database = SharedDatabase.of(captioner.database)
         serve.start(http_options={"host": HOST, "port": port})
         try:
-            serve.run(build(captioner.model, database))
+            serve.run(build(captioner.model, database), name=APPLICATION)
         except RuntimeError as error:
             raise MocaptionError(
                 f"the service did not start: {str(error).strip().splitlines()[-1]}"
@@ -38,7 +39,7 @@ def serve_until_stopped(model: str, db: str | None, port: int) -> None:
         try:
             signal.pause()
         finally:
-            serve.shutdown()
+            serve.delete(APPLICATION)  # lets requests in flight finish
 
 
 def _check_free(port: int) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from mocaption import timing
 from mocaption.config import Method, ModelConfig
-from mocaption.consensus import most_agreed
+from mocaption.consensus import most_agreed, on_measured_side
 from mocaption.results import Retrieved, Word
 
 if TYPE_CHECKING:
@@ -98,6 +98,11 @@ class Stages:
             texts = [[candidate.text for candidate in own] for own in candidates]
             chosen = most_agreed(texts, retrieved, lambda some: self.model.phrases(some))
             written = [own[index] for own, index in zip(candidates, chosen, strict=True)]
+        if config.method is Method.complete and not config.writes_query:
+            written = [
+                (on_measured_side(text, str(w.low_level)), p)
+                for w, (text, p) in zip(batch, written, strict=True)
+            ]
         return [
             replace(work, caption=text, confidence=confidence)
             for work, (text, confidence) in zip(batch, written, strict=True)
