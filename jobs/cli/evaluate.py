@@ -52,7 +52,7 @@ def evaluate(
         outcomes = list(
             tqdm(captioner.stream(clips, detail=Detail.SUMMARY), total=len(clips), unit="clip", disable=None)
         )
-        timing = _timing(captioner, clips, outcomes)
+        timing = _timing(captioner, clips)
     failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
     for failure in failures:
         log.error("scored as empty: %s", failure.error)
@@ -68,15 +68,14 @@ def evaluate(
         raise typer.Exit(1)
 
 
-def _timing(
-    captioner: "Captioner", clips: list["Clip"], generated: list[Result | Failure]
-) -> dict[str, float]:
+def _timing(captioner: "Captioner", clips: list["Clip"]) -> dict[str, float]:
     """For clips with true times: how well their own captions are aligned, and how well the model's are."""
     from mocaption.evaluation.timing import score_timing
 
     timed = [clip for clip in clips if clip.spans or clip.event]
     if not timed or not captioner.model.config.times_words:
         return {}
+    generated = captioner.caption(timed, detail=Detail.ACTIONS)
     return {
         prefix + name: value
         for prefix, outcomes in (("", captioner.align(timed)), ("generated_", generated))
