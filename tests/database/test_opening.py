@@ -87,7 +87,7 @@ def test_another_model_is_refused_on_opening(tmp_path):
 def test_a_folder_that_was_replaced_is_opened_afresh(tmp_path):
     location = str(tmp_path / "db")
     with open_database(location, HashingModel()) as long_lived:
-        shutil.rmtree(location)
+        (tmp_path / "db").rename(tmp_path / "old")  # in one step: deleting would race with its closing
         with open_database(location, HashingModel()) as newer:
             long_lived.add([entry("kick")])
             assert captions(newer, "mine") == ["kick"]
