@@ -4,7 +4,12 @@ from typing import Annotated
 
 import typer
 
-_MODEL = typer.Option("--model", metavar="DIR", envvar="MOCAPTION_MODEL", help="A trained model's folder.")
+_MODEL = typer.Option(
+    "--model",
+    metavar="DIR",
+    envvar="MOCAPTION_MODEL",
+    help="A trained model's folder. Default: the starter model.",
+)
 
 RequiredModel = Annotated[str, _MODEL]
 ModelOption = Annotated[str | None, _MODEL]

@@ -27,9 +27,11 @@ class Captioner:
         self._stages = Stages(model, database)
 
     @classmethod
-    def load(cls, model: Location, db: Location | None = None, device: str | None = None) -> "Captioner":
-        """Open a model folder with a database: a folder, a Qdrant URL, or the model's default one."""
-        folder = ModelFolder(os.fspath(model), device)
+    def load(
+        cls, model: Location | None = None, db: Location | None = None, device: str | None = None
+    ) -> "Captioner":
+        """Open a model, or the starter, with a database: a folder, a Qdrant URL, or its default one."""
+        folder = ModelFolder(None if model is None else os.fspath(model), device)
         return cls(folder, open_database(None if db is None else os.fspath(db), folder))
 
     def caption(

@@ -1,6 +1,6 @@
 """One Hugging Face causal language model that writes both the low-level description and the caption."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,7 @@ from transformers import (
 )
 
 from mocaption.config import DecoderConfig
+from mocaption.database.entries import Entry
 from mocaption.errors import MocaptionError
 from mocaption.models.pretrained import fetch, without_progress_bars
 from mocaption.models.steering import BanTokens, FollowLeads, Lead
@@ -90,6 +91,10 @@ class TextDecoder(nn.Module):
             AutoConfig.for_model(**architecture), trust_remote_code=False
         )
         return cls(model, vocabulary, config)
+
+    def for_inference(self, entries: Callable[[], Sequence[Entry]]) -> "TextDecoder":
+        """This decoder, once it will train no more. `entries` gives the text that it was trained on."""
+        return self.requires_grad_(False)
 
     def low_level_tokens(self, text: str) -> list[int]:
         return [DESCRIBE, *self.vocabulary.encode(text)[:MAX_LOW_LEVEL_TOKENS]]

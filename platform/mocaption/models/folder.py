@@ -29,10 +29,12 @@ if TYPE_CHECKING:
     from mocaption.models.decoder import TextDecoder
     from mocaption.models.model import CaptionModel
     from mocaption.models.motion_encoder import MotionEncoder
+    from mocaption.models.sentences import FrozenSentences
     from mocaption.models.synchronous import SynchronousDecoder
-    from mocaption.models.text_encoder import FrozenSentences, TextEncoder
+    from mocaption.models.text_encoder import TextEncoder
 
 FORMAT = 1
+STARTER = str(Path(__file__).parent / "starter")
 INDEX = "model.json"
 PARTS_PREFIX = "parts-"
 SENTENCES = "sentences/"  # a fine-tuned sentence-transformers folder
@@ -42,8 +44,9 @@ Network = TypeVar("Network", bound="nn.Module")
 
 
 class ModelFolder:
-    def __init__(self, location: str, device: str | None = None) -> None:
-        """Open a model by path or URI. With no device it runs on a GPU where there is one."""
+    def __init__(self, location: str | None = None, device: str | None = None) -> None:
+        """Open a model by path or URI, or else the starter. With no device it takes a GPU if there is one."""
+        location = location or STARTER
         self.location, self._device = storage.absolute(location), device
         index = storage.join(location, INDEX)
         if not storage.exists(index):
@@ -75,17 +78,18 @@ class ModelFolder:
         from mocaption.models.vocabulary import Vocabulary
 
         vocabulary = Vocabulary.from_json(self._read("tokenizer.json").decode())
-        network: TextDecoder | SynchronousDecoder
         if self.config.method is Method.sync:
-            network = SynchronousDecoder(vocabulary, self.config.decoder)
-        else:
-            architecture = json.loads(self._read("decoder.json"))
-            network = TextDecoder.from_architecture(architecture, vocabulary, self.config.decoder)
-        return self._with_weights(network, "decoder.safetensors")
+            return self._with_weights(
+                SynchronousDecoder(vocabulary, self.config.decoder), "decoder.safetensors"
+            )
+        architecture = json.loads(self._read("decoder.json"))
+        network = TextDecoder.from_architecture(architecture, vocabulary, self.config.decoder)
+        return self._with_weights(network, "decoder.safetensors").for_inference(self.entries)
 
     @cached_property
     def text_encoder(self) -> "TextEncoder":
-        from mocaption.models.text_encoder import TextEncoder, load_sentences
+        from mocaption.models.sentences import load_sentences
+        from mocaption.models.text_encoder import TextEncoder
 
         config = self.config.text_encoder
         if config.tuned is Tuned.all:
@@ -111,11 +115,9 @@ class ModelFolder:
     @cached_property
     def phrases(self) -> "FrozenSentences":
         """The pretrained text encoder, as it was before training."""
-        from mocaption.models.text_encoder import FrozenSentences
+        from mocaption.models.sentences import FrozenSentences
 
-        phrases = FrozenSentences(fetch(self.config.text_encoder.pretrained))
-        phrases.model.to(self.device)
-        return phrases
+        return FrozenSentences(fetch(self.config.text_encoder.pretrained)).to(self.device)
 
     @cached_property
     def device(self) -> str:
@@ -123,11 +125,13 @@ class ModelFolder:
 
         return self._device or ("cuda" if torch.cuda.is_available() else "cpu")
 
+    def entries(self) -> list[Entry]:
+        return [Entry.from_json(json.loads(line)) for line in self._read("entries.jsonl").splitlines()]
+
     def seed(self) -> tuple[list[Entry], np.ndarray]:
         """The training set's entries and their vectors, with which a new database starts."""
-        entries = [Entry.from_json(json.loads(line)) for line in self._read("entries.jsonl").splitlines()]
         stored = safetensors.numpy.load(self._read("vectors.safetensors"))
-        return entries, stored["vectors"][stored["rows"]]
+        return self.entries(), stored["vectors"][stored["rows"]]
 
     def _read(self, name: str) -> bytes:
         location = storage.join(self.location, PARTS_PREFIX + self.id, name)

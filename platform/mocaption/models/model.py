@@ -13,8 +13,9 @@ from mocaption.models.aligner import Aligner
 from mocaption.models.decoder import TextDecoder
 from mocaption.models.motion_encoder import MotionEncoder
 from mocaption.models.pretrained import fetch
+from mocaption.models.sentences import FrozenSentences, load_sentences
 from mocaption.models.synchronous import SynchronousDecoder
-from mocaption.models.text_encoder import FrozenSentences, TextEncoder, load_sentences
+from mocaption.models.text_encoder import TextEncoder
 from mocaption.models.vocabulary import MAX_CAPTION_TOKENS, MAX_LOW_LEVEL_TOKENS, Vocabulary
 
 
@@ -56,7 +57,7 @@ class CaptionModel(nn.Module):
 
     def place(self, device: torch.device) -> "CaptionModel":
         """Move to a device, with the frozen sentence encoder, which is no submodule."""
-        self.phrases.model.to(device)
+        self.phrases.to(device)
         return self.to(device)
 
     def _check_context(self) -> None:

@@ -1,0 +1,73 @@
+"""A pretrained sentence encoder."""
+
+from collections import ChainMap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from cachetools import LRUCache
+from sentence_transformers import SentenceTransformer
+from torch import Tensor
+
+from mocaption.models.pretrained import without_progress_bars
+
+CACHED_TEXTS = 50_000
+BATCH_TEXTS = 64
+CPU_BATCH_TEXTS = 8  # there, padding costs more than small batches do
+
+
+def load_sentences(folder: Path) -> Any:
+    with without_progress_bars():
+        return SentenceTransformer(str(folder), device="cpu", model_kwargs={"use_safetensors": True}).float()
+
+
+class FrozenSentences:
+    """A sentence encoder that never trains, and so can remember its answers.
+
+    It is no Module: DeepSpeed must not shard it, since workers call it unequally often.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.model = load_sentences(folder).eval().requires_grad_(False)
+        self.dimension: int = self.model.get_embedding_dimension()
+        self._pinned: dict[str, np.ndarray] = {}
+        self._recent: LRUCache[str, np.ndarray] = LRUCache(CACHED_TEXTS)
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        """Unit vectors, texts x dimension."""
+        remembered = ChainMap(self._recent, self._pinned)
+        known = {text: remembered[text] for text in texts if text in remembered}
+        if new := sorted(set(texts) - known.keys()):
+            size = CPU_BATCH_TEXTS if self.model.device.type == "cpu" else BATCH_TEXTS
+            with torch.autocast(self.model.device.type, enabled=False):
+                vectors = self.model.encode(
+                    new, batch_size=size, normalize_embeddings=True, show_progress_bar=False
+                )
+            known.update(zip(new, vectors, strict=True))
+            self._recent.update(zip(new, vectors, strict=True))
+        return np.stack([known[text] for text in texts])
+
+    def to(self, device: str | torch.device) -> "FrozenSentences":
+        self.model.to(device)
+        return self
+
+    @property
+    def device(self) -> torch.device:
+        return self.model.device
+
+    def weights(self) -> list[Tensor]:
+        """As published, in a fixed order. Stored models and databases depend on their digest."""
+        return list(self.model.parameters())
+
+    def pin(self) -> None:
+        """Keep for good what has been embedded so far."""
+        self._pinned.update(self._recent)
+
+    def forget(self) -> None:
+        """Drop the rest. A vector's last bits depend on its batch, and so on what was remembered."""
+        self._recent.clear()
+
+    def __deepcopy__(self, _: object) -> "FrozenSentences":
+        return self
