@@ -16,7 +16,7 @@ APPLICATION = "mocaption"
 log = logging.getLogger("mocaption")
 
 
-def serve_until_stopped(model: str, db: str | None, port: int) -> None:
+def serve_until_stopped(model: str | None, db: str | None, port: int) -> None:
     _check_free(port)
     captioner = Captioner.load(model, db)  # a wrong model or database is refused before Ray starts
     with connect(None), suppress(KeyboardInterrupt):

@@ -6,7 +6,7 @@ import typer
 
 from mocaption.results import Detail
 
-from .model_options import DatabaseOption, RequiredModel
+from .model_options import DatabaseOption, ModelOption
 from .options import Inputs, with_read_options
 from .output import OutputOption, ResultFormat, ResultFormatOption, print_results
 
@@ -23,7 +23,7 @@ DetailOption = Annotated[
 def caption(
     inputs: Inputs,
     options: "ReadOptions",
-    model: RequiredModel,
+    model: ModelOption = None,
     db: DatabaseOption = None,
     detail: DetailOption = None,
     output_format: ResultFormatOption = ResultFormat.TEXT,
@@ -40,7 +40,7 @@ def caption(
 def align(
     inputs: Inputs,
     options: "ReadOptions",
-    model: RequiredModel,
+    model: ModelOption = None,
     text: Annotated[str | None, typer.Option(help="The caption. Default: each manifest row's first.")] = None,
     output_format: ResultFormatOption = ResultFormat.TEXT,
     output: OutputOption = None,

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from .model_options import DatabaseOption, RequiredModel
+from .model_options import DatabaseOption, ModelOption
 
 
 def serve(
-    model: RequiredModel,
+    model: ModelOption = None,
     db: DatabaseOption = None,
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on 127.0.0.1.")] = 8000,
 ) -> None:
