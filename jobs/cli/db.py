@@ -46,7 +46,7 @@ def add(
             unreadable += 1
             continue
         for rejection in rejections:
-            log.error("rejected: %s: line %d: %s", file, rejection.line, rejection.reason)
+            log.error("rejected: %s", rejection)
         entries += found
         rejected += len(rejections)
     if unreadable < len(files):

@@ -11,7 +11,18 @@ from hypothesis import strategies as st
 from qdrant_client import QdrantClient
 
 from database.hashing import LONG_AGO, HashingModel, captions, entry
-from mocaption.database import TRAINING, AddReport, CaptionDatabase, Entry, Match, catalogue, open_store
+from mocaption.database import (
+    TRAINING,
+    AddReport,
+    CaptionDatabase,
+    Draft,
+    Entry,
+    ImportReport,
+    Match,
+    add_captions,
+    catalogue,
+    open_store,
+)
 from mocaption.database.generations import seed
 from mocaption.database.ranking import rank
 from mocaption.database.server import ServerStore
@@ -77,6 +88,26 @@ def test_many_entries_are_paged_and_each_text_is_embedded_once(database):
     assert sorted(database.embedder.embedded) == ["text 0", "text 1", "text 2"]
     assert list(database.entries("mine")) == sorted(entries, key=lambda each: each.id)
     assert database.remove(source="mine") == 1100
+
+
+def test_a_listing_goes_page_by_page_through_one_source(database):
+    database.add(entry(f"move {n}", source="even" if n % 2 == 0 else "odd") for n in range(10))
+    first = database.page("even", limit=3)
+    database.remove(ids=[first.entries[0].id])
+    second = database.page("even", first.cursor, limit=3)
+    assert sorted(each.caption for each in first.entries + second.entries) == [f"move {n}" for n in "02468"]
+    assert second.cursor is None
+    with pytest.raises(MocaptionError, match="not an entry's id"):
+        database.page(cursor="next")
+
+
+def test_a_bare_caption_is_expanded_once_whatever_would_come_out_again(database):
+    drafts = [Draft("a kick"), Draft("a  kick"), Draft("first walks"), Draft("a bow", "trunk bends")]
+    first = add_captions(database, None, drafts, lambda texts: ["a leg swings"] * len(texts))
+    again = add_captions(
+        database, None, [*drafts, Draft("a bow")], lambda texts: ["a leg lifts"] * len(texts)
+    )
+    assert (first, again) == (ImportReport(added=3, duplicates=1), ImportReport(duplicates=5))
 
 
 def test_removal_by_source_and_by_id(database):

@@ -45,7 +45,7 @@ def test_a_bad_row_is_rejected_with_its_line_and_the_rest_are_kept(tmp_path, cha
     file.write_text(f"{json.dumps(good)}\n\n{json.dumps(good | change)}\n")
     entries, rejections = read_entries(str(file), source="karate")
     assert [(entry.caption, entry.source) for entry in entries] == [("a kick", "karate")]
-    assert rejections == [Rejection(3, reason)]
+    assert rejections == [Rejection(f"{file}: line 3", reason)]
 
 
 @pytest.mark.parametrize(

@@ -4,17 +4,19 @@ import json
 import time
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import Self, TypeVar
 
-from mocaption.database.entries import Entry, tidy
-from mocaption.database.store import FORMAT, Generation, Store
+from mocaption.database.entries import TRAINING, Entry, tidy
+from mocaption.database.store import FORMAT, Generation, Store, Where
 from mocaption.errors import MocaptionError
 
 BATCH = 512  # entries in one call to a store, which is as long as it keeps others waiting
+CAPTIONS_SOUGHT = 20_000  # in one pass over the entries
+MAX_PAGE = 10_000
 SEAL_WAIT_SECONDS = 60.0
 
 T = TypeVar("T")
@@ -31,19 +33,40 @@ class Stats:
     format: int = FORMAT
 
 
+@dataclass(frozen=True)
+class Page:
+    entries: list[Entry]
+    cursor: str | None  # of the next page, if there is one
+
+
 class Catalogue:
     def __init__(self, store: Store) -> None:
         self.store = store
 
     def entries(self, source: str | None = None) -> Iterator[Entry]:
         """Every entry, or those of one source, in order of id."""
-        source = None if source is None else tidy(source)
-        start: str | None = None
-        while True:
-            page, start = self._read(partial(self.store.page, start=start, limit=BATCH))
-            yield from (entry for entry in page if source in (None, entry.source))
-            if start is None:
-                return
+        return self._matching(_of_source(source))
+
+    def page(self, source: str | None = None, cursor: str | None = None, limit: int = 100) -> Page:
+        """Some of `entries`. A walk from cursor to cursor meets each entry that stays, exactly once."""
+        if not 1 <= limit <= MAX_PAGE:
+            raise MocaptionError(f"a page holds from 1 to {MAX_PAGE:,} entries, not {limit}")
+        start = None if cursor is None else _parse_id(cursor)
+        return Page(*self._read(partial(self.store.page, start=start, limit=limit, where=_of_source(source))))
+
+    def held_ids(self, ids: Sequence[str]) -> set[str]:
+        """Those of the ids that are stored."""
+        return {key for batch in batches(ids) for key in self._read(partial(self.store.known, ids=batch))}
+
+    def held_captions(self, captions: Sequence[str]) -> set[str]:
+        """Those of the captions that a user's entry has."""
+        found = {
+            entry.id: entry.caption
+            for batch in batches(captions, CAPTIONS_SOUGHT)
+            for entry in self._matching(("caption", batch))
+            if entry.source != TRAINING
+        }
+        return {found[key] for key in self.held_ids(list(found))}  # less any whose removal is pending
 
     def export(self, source: str | None = None) -> Iterator[str]:
         """Lines of JSON, from which `read_entries` makes the same entries."""
@@ -77,6 +100,14 @@ class Catalogue:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _matching(self, where: Where | None) -> Iterator[Entry]:
+        start: str | None = None
+        while True:
+            page, start = self._read(partial(self.store.page, start=start, limit=BATCH, where=where))
+            yield from page
+            if start is None:
+                return
 
     def _current(self) -> Generation:
         if generation := self.store.current():
@@ -115,6 +146,10 @@ def batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
+
+
+def _of_source(source: str | None) -> Where | None:
+    return None if source is None else ("source", [tidy(source)])
 
 
 def _parse_id(text: str) -> str:

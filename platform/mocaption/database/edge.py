@@ -17,7 +17,7 @@ import qdrant_edge as edge
 
 from mocaption.database.entries import Entry, Match
 from mocaption.database.lease import Lease
-from mocaption.database.store import VECTOR, Generation
+from mocaption.database.store import VECTOR, Generation, Where
 from mocaption.errors import MocaptionError
 
 RECORD = "mocaption-database.json"
@@ -106,9 +106,12 @@ class EdgeStore:
             answers = shard.query_batch(edge.QueryBatchRequest(requests))
         return [[Match(Entry.from_json(hit.payload or {}), hit.score) for hit in hits] for hits in answers]
 
-    def page(self, generation: Generation, start: str | None, limit: int) -> tuple[list[Entry], str | None]:
+    def page(
+        self, generation: Generation, start: str | None, limit: int, where: Where | None = None
+    ) -> tuple[list[Entry], str | None]:
+        only = where and edge.Filter([edge.FieldCondition(where[0], edge.MatchAny(list(where[1])))])
         with self._shard(generation) as shard:
-            points, following = shard.scroll(edge.ScrollRequest(start, limit, with_payload=True))
+            points, following = shard.scroll(edge.ScrollRequest(start, limit, only, with_payload=True))
         entries = [Entry.from_json(point.payload or {}) for point in points]
         return entries, None if following is None else str(following)
 

@@ -16,7 +16,7 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
 
 from mocaption.database.entries import Entry, Match
-from mocaption.database.store import VECTOR, Generation
+from mocaption.database.store import VECTOR, Generation, Where
 from mocaption.errors import MocaptionError
 
 DEFAULT_NAME = "mocaption"
@@ -135,9 +135,14 @@ class ServerStore:
             for answer in answers
         ]
 
-    def page(self, generation: Generation, start: str | None, limit: int) -> tuple[list[Entry], str | None]:
+    def page(
+        self, generation: Generation, start: str | None, limit: int, where: Where | None = None
+    ) -> tuple[list[Entry], str | None]:
+        only = where and models.Filter(
+            must=models.FieldCondition(key=where[0], match=models.MatchAny(any=list(where[1])))
+        )
         with self._naming():
-            points, following = self._client.scroll(self._collection(generation), limit=limit, offset=start)
+            points, following = self._client.scroll(self._collection(generation), only, limit, offset=start)
         entries = [Entry.from_json(point.payload or {}) for point in points]
         return entries, None if following is None else str(following)
 

@@ -1,21 +1,15 @@
 """Entries from files of caption and low-level pairs."""
 
 import posixpath
-from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from mocaption import storage, tables
+from mocaption.database.drafts import Rejection
 from mocaption.database.entries import MAX_CHARACTERS, TRAINING, Entry, tidy
 from mocaption.errors import MocaptionError
 
 _TEXTS = ("caption", "low_level")
 _RESERVED = f"the source {TRAINING!r} is kept for a model's own entries; choose another with --source"
-
-
-@dataclass(frozen=True)
-class Rejection:
-    line: int
-    reason: str
 
 
 def read_entries(location: str, source: str | None = None) -> tuple[list[Entry], list[Rejection]]:
@@ -34,7 +28,7 @@ def read_entries(location: str, source: str | None = None) -> tuple[list[Entry],
             try:
                 entries.append(_entry(defaults | row | overrides))
             except MocaptionError as error:
-                rejections.append(Rejection(line, str(error)))
+                rejections.append(Rejection(f"{location}: line {line}", str(error)))
         if not entries and not rejections:
             raise MocaptionError("the file has no rows")
     return entries, rejections

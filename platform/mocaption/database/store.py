@@ -17,6 +17,8 @@ from mocaption.errors import MocaptionError
 FORMAT = 1
 VECTOR = "low_level"
 
+Where = tuple[str, Sequence[str]]  # a field of the entries, and the values that it may have
+
 
 @dataclass(frozen=True)
 class Generation:
@@ -82,7 +84,9 @@ class Store(Protocol):
     def nearest(self, generation: Generation, vectors: np.ndarray, limit: int) -> list[list[Match]]:
         """The exact best matches of each vector. Ties come in any order."""
 
-    def page(self, generation: Generation, start: str | None, limit: int) -> tuple[list[Entry], str | None]:
+    def page(
+        self, generation: Generation, start: str | None, limit: int, where: Where | None = None
+    ) -> tuple[list[Entry], str | None]:
         """Entries in order of id from `start` on, and the start of the next page if there is one."""
 
     def close(self) -> None:
