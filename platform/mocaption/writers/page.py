@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from mocaption.results import Failure, Result
 from mocaption.writers.phrases import find_phrases
+from mocaption.writers.subtitles import to_srt, to_vtt
 
 if TYPE_CHECKING:
     from mocaption.motion import Motion
@@ -39,7 +40,11 @@ def viewer_data(result: Result, motion: "Motion") -> dict[str, Any]:
         {"start": segment.start, "end": segment.end, "phrases": [asdict(phrase) for phrase in phrases]}
         for segment, phrases in zip(result.segments, find_phrases(result), strict=True)
     ]
-    return asdict(replace(result, segments=[])) | {"segments": segments, "motion": _packed(motion)}
+    return asdict(replace(result, segments=[])) | {
+        "segments": segments,
+        "motion": _packed(motion),
+        "downloads": {"srt": to_srt(result), "vtt": to_vtt(result)},
+    }
 
 
 def viewer_file(name: str) -> str:

@@ -1,9 +1,10 @@
 // <mocaption-viewer> plays a skeleton over a timeline. Set its `take` to what writers.viewer_data returns,
-// or to {error}. Times are seconds of the motion file. Text only ever enters the page as text nodes.
+// to {error} or to nothing. With the attribute `autoplay`, a take starts by itself.
+// Times are seconds of the motion file. Text only ever enters the page as text nodes.
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4];
 const MIN_LIT_SECONDS = 0.15; // so that a word of no length still lights
-const UNCAPTIONED = "#7b8494";
+const GREY = "#7b8494"; // shows on light and on dark
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -74,15 +75,18 @@ class Stage {
     this.pen = this.canvas.getContext("2d");
     this.canvas.onpointerdown = (event) => this.canvas.setPointerCapture(event.pointerId);
     this.canvas.onpointermove = (event) => {
-      if (!event.buttons) return;
-      this.yaw -= event.movementX / 120;
-      this.draw(this.time);
+      if (event.buttons) this.turn(event.movementX / 120);
     };
     new ResizeObserver(() => {
       this.canvas.width = this.canvas.clientWidth * devicePixelRatio;
       this.canvas.height = this.canvas.clientHeight * devicePixelRatio;
       this.draw(this.time);
     }).observe(this.canvas);
+  }
+
+  turn(radians) {
+    this.yaw -= radians;
+    this.draw(this.time);
   }
 
   draw(time) {
@@ -125,8 +129,8 @@ class Stage {
     const [middleX, , middleZ] = this.target.map(Math.round);
     for (let x = middleX - Stage.FLOOR_RADIUS; x < middleX + Stage.FLOOR_RADIUS; x += 0.5) {
       for (let z = middleZ - Stage.FLOOR_RADIUS; z < middleZ + Stage.FLOOR_RADIUS; z += 0.5) {
-        this.#line([x, 0, z], [x + 0.5, 0, z], 0.006, "#b4bcca", this.#fadeAt(x + 0.25, z), "butt");
-        this.#line([x, 0, z], [x, 0, z + 0.5], 0.006, "#b4bcca", this.#fadeAt(x, z + 0.25), "butt");
+        this.#line([x, 0, z], [x + 0.5, 0, z], 0.006, GREY, 0.65 * this.#fadeAt(x + 0.25, z), "butt");
+        this.#line([x, 0, z], [x, 0, z + 0.5], 0.006, GREY, 0.65 * this.#fadeAt(x, z + 0.25), "butt");
       }
     }
   }
@@ -146,7 +150,7 @@ class Stage {
     const bones = joints
       .map((name, index) => ({ name, from: pose[parents[index]], to: pose[index] }))
       .slice(1);
-    for (const { from, to } of bones) this.#line(from.with(1, 0), to.with(1, 0), 0.05, "#d9dee7");
+    for (const { from, to } of bones) this.#line(from.with(1, 0), to.with(1, 0), 0.05, GREY, 0.16, "butt");
     const colour = this.colourAt(this.time);
     bones.sort((a, b) => this.#project(a.to).scale - this.#project(b.to).scale);
     for (const { name, from, to } of bones) {
@@ -203,7 +207,9 @@ class Transcript {
       const text = element("p");
       for (const { words, colour } of phrases) {
         for (const word of words) {
-          const node = element("button", { className: "word", onclick: () => seek(word.start) }, word.word);
+          // Tab passes over the words, of which there may be thousands: the arrow keys seek instead.
+          const node = element("button", { className: "word", tabIndex: -1 }, word.word);
+          node.onclick = () => seek(word.start);
           this.words.push({ ...word, node });
           text.append(coloured(node, colour), " ");
         }
@@ -234,7 +240,7 @@ class Transcript {
 class Player {
   constructor({ segments, motion }, track) {
     const phrases = segments.flatMap((segment) => segment.phrases);
-    const colourAt = (time) => phrases.findLast((phrase) => covers(phrase, time))?.colour ?? UNCAPTIONED;
+    const colourAt = (time) => phrases.findLast((phrase) => covers(phrase, time))?.colour ?? GREY;
     const seek = (time) => this.seek(time);
     this.motion = motion;
     this.stage = new Stage(track, colourAt);
@@ -278,23 +284,35 @@ class Player {
   }
 
   #onKey(event) {
-    const seconds = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (event.target === this.speed || event.altKey || event.metaKey || !(seconds || event.key === " "))
+    const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (event.target === this.speed || event.altKey || event.metaKey || !(direction || event.key === " "))
       return;
     event.preventDefault();
-    if (seconds) this.seek(this.time + seconds);
-    else this.toggle();
+    if (!direction) this.toggle();
+    else if (event.shiftKey) this.stage.turn(direction / 4);
+    else this.seek(this.time + direction);
   }
 }
 
-function evidence({ caption, confidence, low_level, retrieved }) {
+function download(id, extension, text) {
+  const href = URL.createObjectURL(new Blob([text]));
+  element("a", { href, download: `${id.split("/").at(-1)}.${extension}` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000); // a browser may still be asking where to save it
+}
+
+function evidence({ id, caption, confidence, low_level, retrieved, downloads = {} }) {
+  const buttons = Object.entries(downloads).map(([extension, text]) =>
+    element("button", { onclick: () => download(id, extension, text) }, extension.toUpperCase()),
+  );
+  const sureness = element("small", {}, `confidence ${confidence.toFixed(2)}`);
   const entries = retrieved.map(({ caption, score, source }) =>
     element("li", {}, caption, element("small", {}, `${score.toFixed(2)} · ${source}`)),
   );
   const sections = [
-    ["Caption", element("p", {}, caption), element("small", {}, `confidence ${confidence.toFixed(2)}`)],
+    ["Caption", element("p", { className: "caption" }, caption), sureness],
     low_level && ["Low-level description", element("p", {}, low_level)],
     entries.length && ["Retrieved entries", element("ol", {}, ...entries)],
+    buttons.length && ["Download", element("div", { className: "downloads" }, ...buttons)],
   ].filter(Boolean);
   return element("aside", {}, ...sections.flatMap(([title, ...body]) => [element("h2", {}, title), ...body]));
 }
@@ -314,8 +332,11 @@ class Viewer extends HTMLElement {
   }
 
   async #build(take) {
+    if (!take) return [];
     if ("error" in take) throw new Error(take.error);
-    return [new Player(take, await Track.unpack(take.motion)).node, evidence(take)];
+    const player = new Player(take, await Track.unpack(take.motion));
+    if (this.hasAttribute("autoplay") && !matchMedia("(prefers-reduced-motion)").matches) player.toggle();
+    return [player.node, evidence(take)];
   }
 }
 
