@@ -17,7 +17,8 @@ _VIEWER = "mocaption.writers", "viewer"
 _SWAGGER = "fastapi_offline", "static"
 # A request picks from this table, so that it never names a path.
 _ASSETS = {
-    **dict.fromkeys(("app.css", "app.js", "docs.js", "icon.svg", "service.js", "task.js"), _PAGE),
+    **dict.fromkeys(("app.js", "docs.js", "service.js", "task.js"), _PAGE),
+    **dict.fromkeys(("app.css", "controls.css", "icon.svg"), _PAGE),
     **dict.fromkeys(("page.css", "viewer.css", "viewer.js"), _VIEWER),
     **dict.fromkeys(("swagger-ui.css", "swagger-ui-bundle.js"), _SWAGGER),
 }

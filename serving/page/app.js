@@ -20,7 +20,7 @@ const idOf = (take) => take.result?.id ?? take.id;
 const animationOf = (take) => idOf(take).split("#").slice(file.name.split("#").length).join("#");
 const filledIn = (form) => Object.fromEntries([...new FormData(form)].filter(([, value]) => value.trim()));
 
-function open(files) {
+function openFile(files) {
   if (files.length > 1) uploading.fail(`Drop one file at a time, not ${files.length}.`);
   if (files.length !== 1) return;
   [file] = files;
@@ -36,11 +36,17 @@ function open(files) {
   caption();
 }
 
+/** To fetch, a file that can't be read looks like a service that can't be reached. */
+async function checkReadable() {
+  try {
+    await file.slice(0, 1).arrayBuffer();
+  } catch (cause) {
+    throw new Error(`${file.name}: it is a folder, or has changed since it was chosen`, { cause });
+  }
+}
+
 async function upload(path, fields, run) {
-  await file
-    .slice(0, 1)
-    .arrayBuffer()
-    .catch(() => Promise.reject(new Error(`${file.name}: it is a folder, or has changed since it was chosen`)));
+  await checkReadable();
   const form = new FormData();
   for (const field of Object.entries({ ...fields, format: "viewer", file })) form.set(...field);
   try {
@@ -89,9 +95,10 @@ function addEntry() {
 }
 
 function showTakes(found) {
-  const chosen = found.length === takes.length ? chooser.selectedIndex : found.findIndex((take) => take.result);
+  const chosen = takes.length ? chooser.selectedIndex : found.findIndex((take) => take.result);
+  const names = found.map((take) => animationOf(take) + (take.error ? " (failed)" : ""));
   takes = found;
-  chooser.replaceChildren(...takes.map((take) => new Option(animationOf(take) + (take.error ? " (failed)" : ""))));
+  chooser.replaceChildren(...names.map((name) => new Option(name)));
   chooser.selectedIndex = Math.max(chosen, 0);
   byId("animations").hidden = takes.length < 2;
   showChosen();
@@ -127,13 +134,17 @@ function showReport(text) {
 function acceptDrops() {
   const holdsFiles = (event) => event.dataTransfer.types.includes("Files");
   const highlight = (on) => document.body.classList.toggle("dropping", on);
-  document.addEventListener("dragover", (event) => highlight(holdsFiles(event)) && event.preventDefault());
+  document.addEventListener("dragover", (event) => {
+    if (!holdsFiles(event)) return;
+    event.preventDefault();
+    highlight(true);
+  });
   document.addEventListener("dragleave", (event) => event.relatedTarget || highlight(false));
   document.addEventListener("drop", (event) => {
     if (!holdsFiles(event)) return;
     event.preventDefault();
     highlight(false);
-    open(event.dataTransfer.files);
+    openFile(event.dataTransfer.files);
   });
 }
 
@@ -153,7 +164,7 @@ chooser.addEventListener("change", showChosen);
 byId("use-entry").addEventListener("click", caption);
 byId("show-reading").addEventListener("click", () => showReading(byId("reading").hidden));
 byId("file").addEventListener("change", ({ target }) => {
-  open(target.files);
+  openFile(target.files);
   target.value = ""; // so that the same file can be chosen again
 });
 for (const button of document.querySelectorAll(".choose")) {

@@ -32,15 +32,18 @@ function pause(seconds, signal) {
   });
 }
 
-function send(path, content, key, signal) {
+async function send(path, content, key, signal) {
   const isForm = content instanceof FormData;
   const headers = {
     ...(key && { Authorization: `Bearer ${key}` }),
     ...(!isForm && { "Content-Type": "application/json" }),
   };
-  return fetch(path, { method: "POST", body: isForm ? content : JSON.stringify(content), headers, signal }).catch(
-    (cause) => Promise.reject(new Error("The service could not be reached. Is it running?", { cause })),
-  );
+  const body = isForm ? content : JSON.stringify(content);
+  try {
+    return await fetch(path, { method: "POST", body, headers, signal });
+  } catch (cause) {
+    throw new Error("The service could not be reached. Is it running?", { cause });
+  }
 }
 
 /** A proxy before the service may answer with something other than JSON. */
@@ -51,7 +54,7 @@ async function reasonOf(response) {
 
 /** Sends a FormData or JSON, and resolves to the answer. `say` is told of any wait. */
 export async function post(path, content, { signal, say }) {
-  for (let retries = 0; ; ) {
+  for (let retries = 0; ;) {
     const key = sessionStorage.getItem(KEY);
     const response = await send(path, content, key, signal);
     if (response.ok) return response.json();

@@ -1,19 +1,19 @@
 import base64
 import json
 import re
-import shutil
 import zlib
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from browsing import chromium, downloaded, watched_page
 from mocaption.datasets.synthetic import perform
 from mocaption.motion.body import standardised
 from mocaption.results import Failure
-from mocaption.writers import to_html, viewer_data
+from mocaption.writers import to_html, to_vtt, viewer_data
 
 PIECES = [
     "</script>",
@@ -34,29 +34,26 @@ PIECES = [
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium")
-    if not chromium:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
 def opened(browser, tmp_path):
     """Opens outcomes as a saved page, which must raise nothing and fetch nothing else."""
-    page, path, complaints, requests = browser.new_page(), tmp_path / "page.html", [], []
-    page.on("pageerror", lambda error: complaints.append(error))
-    page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
-    page.on("request", lambda request: requests.append(request.url))
+    path = tmp_path / "page.html"
 
     def open_page(outcomes):
         path.write_text(to_html(outcomes), encoding="utf-8")
         page.goto(path.as_uri())
         return page
 
-    yield open_page
-    page.close()
-    assert (complaints, requests) == ([], [path.as_uri()])
+    with watched_page(browser, within=path.as_uri()) as page:
+        yield open_page
+
+
+def drawing(page):
+    return page.locator("canvas").evaluate("canvas => canvas.toDataURL()")
 
 
 @given(st.lists(st.sampled_from(PIECES)).map("".join))
@@ -83,12 +80,19 @@ def test_clicking_scrubbing_and_playing_move_the_words_and_the_skeleton(opened, 
     page = opened([take("walks straight on", "kicks very high", start=60)])
     lit, readout = page.locator(".word.now"), page.locator(".controls time")
     expect(lit).to_have_text(["walks"])
-    first_frame = page.locator("canvas").evaluate("canvas => canvas.toDataURL()")
+    first_frame = drawing(page)
 
     page.get_by_role("button", name="very").click()
     expect(lit).to_have_text(["very"])
     expect(readout).to_have_text("1:04.0 / 1:06.0")
-    assert page.locator("canvas").evaluate("canvas => canvas.toDataURL()") != first_frame
+    assert drawing(page) != first_frame
+
+    page.keyboard.press("ArrowLeft")
+    expect(readout).to_have_text("1:03.0 / 1:06.0")
+    unturned = drawing(page)
+    page.keyboard.press("Shift+ArrowLeft")
+    expect(readout).to_have_text("1:03.0 / 1:06.0")
+    assert drawing(page) != unturned
 
     slider = page.get_by_role("slider")
     slider.click(position={"x": slider.bounding_box()["width"] * 2.5 / 6, "y": 20})
@@ -109,7 +113,8 @@ def test_clicking_scrubbing_and_playing_move_the_words_and_the_skeleton(opened, 
 
 
 def test_the_chooser_shows_each_outcome_with_its_markup_as_text(opened, take, markup):
-    page = opened([Failure("bad", markup), take("walks", name="plain"), take(markup, name=markup)])
+    marked_up = take(markup, name=markup)
+    page = opened([Failure("bad", markup), take("walks", name="plain"), marked_up])
     expect(page.locator(".word")).to_have_text(["walks"])
     expect(page.locator("aside")).to_contain_text("moves the legs")
     expect(page.locator("aside li")).to_have_text(["walks0.75 · notes.txt"])
@@ -117,6 +122,7 @@ def test_the_chooser_shows_each_outcome_with_its_markup_as_text(opened, take, ma
     page.get_by_label("Result").select_option(index=2)
     expect(page.locator(".word")).to_have_text(markup.split())
     assert page.locator("b").count() == 0
+    assert downloaded(page, "VTT") == to_vtt(marked_up[0])
 
     page.get_by_label("Result").select_option(index=0)
     expect(page.get_by_role("alert")).to_have_text(markup)

@@ -144,13 +144,26 @@ class Stage {
     }
   }
 
+  /** One stroke, so that it is no darker where bones overlap. */
+  #drawShadow(bones) {
+    const lineWidth = 0.05 * this.#project(this.target).scale;
+    Object.assign(this.pen, { lineWidth, lineCap: "round", strokeStyle: GREY, globalAlpha: 0.22 });
+    this.pen.beginPath();
+    for (const { from, to } of bones) {
+      const [a, b] = [from, to].map((point) => this.#project(point.with(1, 0)));
+      this.pen.moveTo(a.x, a.y);
+      this.pen.lineTo(b.x, b.y);
+    }
+    this.pen.stroke();
+  }
+
   #drawBody() {
     const { joints, parents } = this.track.motion;
     const pose = joints.map((_, index) => this.track.joint(index, this.time));
     const bones = joints
       .map((name, index) => ({ name, from: pose[parents[index]], to: pose[index] }))
       .slice(1);
-    for (const { from, to } of bones) this.#line(from.with(1, 0), to.with(1, 0), 0.05, GREY, 0.16, "butt");
+    this.#drawShadow(bones);
     const colour = this.colourAt(this.time);
     bones.sort((a, b) => this.#project(a.to).scale - this.#project(b.to).scale);
     for (const { name, from, to } of bones) {
