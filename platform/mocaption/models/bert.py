@@ -17,7 +17,7 @@ from tokenizers import Encoding, Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mocaption.models.linear import Bf16Linear, cpu_has
+from mocaption.models.linear import PackedLinear, cpu_has
 
 CPU_BATCH_TOKENS, BATCH_TOKENS = 384, 16_384  # a CPU is fastest while a batch stays in its cache
 ROW_MULTIPLE = 16  # oneDNN compiles a kernel for each shape that it meets
@@ -108,7 +108,7 @@ class PackedBert(nn.Module):
     def _linear(self, *names: str) -> Callable[[Tensor], Tensor]:
         weight, bias = (torch.cat(parts) for parts in zip(*map(self._weight_and_bias, names), strict=True))
         if weight.is_cpu and cpu_has("avx512_bf16"):
-            return Bf16Linear(weight, bias)
+            return PackedLinear(weight, bias, torch.bfloat16)
         return partial(functional.linear, weight=weight, bias=bias)
 
     def _norm(self, name: str) -> Callable[[Tensor], Tensor]:

@@ -4,14 +4,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mocaption.config import TransformerConfig
+from mocaption.models.linear import Linear
 
 
 class Attention(nn.Module):
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
         self.heads = config.heads
-        self.project = nn.Sequential(nn.LayerNorm(config.width), nn.Linear(config.width, 3 * config.width))
-        self.merge = nn.Sequential(nn.Linear(config.width, config.width), nn.Dropout(config.dropout))
+        self.project = nn.Sequential(nn.LayerNorm(config.width), Linear(config.width, 3 * config.width))
+        self.merge = nn.Sequential(Linear(config.width, config.width), nn.Dropout(config.dropout))
 
     def forward(self, tokens: Tensor, visible: Tensor) -> Tensor:
         query, key, value = self.project(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
@@ -22,8 +23,8 @@ class Attention(nn.Module):
 def feed_forward(config: TransformerConfig) -> nn.Module:
     return nn.Sequential(
         nn.LayerNorm(config.width),
-        nn.Linear(config.width, config.expansion * config.width),
+        Linear(config.width, config.expansion * config.width),
         nn.GELU(),
-        nn.Linear(config.expansion * config.width, config.width),
+        Linear(config.expansion * config.width, config.width),
         nn.Dropout(config.dropout),
     )

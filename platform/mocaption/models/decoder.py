@@ -1,24 +1,22 @@
 """One Hugging Face causal language model that writes both the low-level description and the caption."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import (
-    AutoConfig,
-    AutoModelForCausalLM,
-    GenerationConfig,
-    GPTNeoXConfig,
-    NoRepeatNGramLogitsProcessor,
-)
+from transformers import AutoConfig, AutoModelForCausalLM, GPTNeoXConfig
+from transformers.initialization import no_init_weights
 
 from mocaption.config import DecoderConfig
 from mocaption.database.entries import Entry
 from mocaption.errors import MocaptionError
+from mocaption.models.drafts import Habits
 from mocaption.models.pretrained import fetch, without_progress_bars
-from mocaption.models.steering import BanTokens, FollowLeads, Lead
+from mocaption.models.shortcuts import Shortcuts, TrainingText
+from mocaption.models.steering import Lead, Rules
 from mocaption.models.vocabulary import (
     END,
     MAX_CAPTION_TOKENS,
@@ -27,6 +25,7 @@ from mocaption.models.vocabulary import (
     Vocabulary,
     Written,
 )
+from mocaption.models.writer import Request, Writer
 from mocaption.results import Retrieved
 
 # Markers have negative ids and embeddings of their own, so a pretrained vocabulary is never resized.
@@ -43,7 +42,14 @@ class Prompt:
 
 
 class TextDecoder(nn.Module):
-    def __init__(self, language_model: Any, vocabulary: Vocabulary, config: DecoderConfig) -> None:
+    shortcuts = Shortcuts()
+    low_level_lengths = range(1, MAX_LOW_LEVEL_TOKENS + 1)
+    caption_lengths = range(1, MAX_CAPTION_TOKENS + 1)
+
+    def __init__(
+        self, language_model: Any, vocabulary: Vocabulary, config: DecoderConfig, texts: Sequence[str] = ()
+    ) -> None:
+        """`texts` is what it is trained on."""
         super().__init__()
         self.language_model, self.vocabulary, self.config = language_model, vocabulary, config
         self.width: int = language_model.config.hidden_size
@@ -51,7 +57,8 @@ class TextDecoder(nn.Module):
         self.end: int = end[0] if isinstance(end, list) else end
         self.markers = nn.Embedding(len(MARKERS), self.width)
         nn.init.normal_(self.markers.weight, std=0.02)
-        language_model.generation_config = GenerationConfig(eos_token_id=self.end, pad_token_id=self.end)
+        self._known = TrainingText(texts, vocabulary, self.end)
+        self._lasting_writer: Writer | None = None
 
     @classmethod
     def create(cls, config: DecoderConfig, texts: Sequence[str]) -> "TextDecoder":
@@ -64,9 +71,8 @@ class TextDecoder(nn.Module):
                 pretrained = AutoModelForCausalLM.from_pretrained(
                     folder, use_safetensors=True, dtype="float32"
                 )
-            return cls(
-                pretrained, Vocabulary.from_json((folder / "tokenizer.json").read_text("utf-8")), config
-            )
+            vocabulary = Vocabulary.from_json((folder / "tokenizer.json").read_text("utf-8"))
+            return cls(pretrained, vocabulary, config, texts)
         vocabulary = Vocabulary.from_texts(texts)
         architecture = GPTNeoXConfig(
             vocab_size=vocabulary.tokenizer.get_vocab_size(),
@@ -80,21 +86,27 @@ class TextDecoder(nn.Module):
             bos_token_id=None,
             eos_token_id=vocabulary.tokenizer.token_to_id(END),
         )
-        return cls(AutoModelForCausalLM.from_config(architecture), vocabulary, config)
+        return cls(AutoModelForCausalLM.from_config(architecture), vocabulary, config, texts)
 
     @classmethod
     def from_architecture(
         cls, architecture: dict[str, Any], vocabulary: Vocabulary, config: DecoderConfig
     ) -> "TextDecoder":
         """A decoder that awaits its saved weights."""
-        model = AutoModelForCausalLM.from_config(
-            AutoConfig.for_model(**architecture), trust_remote_code=False
-        )
+        with no_init_weights():
+            model = AutoModelForCausalLM.from_config(
+                AutoConfig.for_model(**architecture), trust_remote_code=False
+            )
+        model.tie_weights()
         return cls(model, vocabulary, config)
 
     def for_inference(self, entries: Callable[[], Sequence[Entry]]) -> "TextDecoder":
         """This decoder, once it will train no more. `entries` gives the text that it was trained on."""
-        return self.requires_grad_(False)
+        if not self.vocabulary.whole_words or self.config.beams == 1:  # else it has little use for them
+            texts = [text for entry in entries() for text in (entry.caption, entry.low_level)]
+            self._known = TrainingText(texts, self.vocabulary, self.end)
+        self._lasting_writer = self.requires_grad_(False)._writer()
+        return self
 
     def low_level_tokens(self, text: str) -> list[int]:
         return [DESCRIBE, *self.vocabulary.encode(text)[:MAX_LOW_LEVEL_TOKENS]]
@@ -124,12 +136,16 @@ class TextDecoder(nn.Module):
         ).last_hidden_state
         return self.language_model.get_output_embeddings()(hidden[wanted])
 
+    @torch.inference_mode()
     def describe(self, motions: Sequence[Tensor]) -> list[str]:
         """The first pass."""
-        prompts = [Prompt([])] * len(motions)
-        output = self._generate(motions, prompts, DESCRIBE, [], max_new_tokens=MAX_LOW_LEVEL_TOKENS)
-        return [self.vocabulary.decode(self._until_end(row), {}) for row in output.sequences]
+        rules = Rules(self.end, self.low_level_lengths, self.vocabulary.unwritable({}))
+        habits = [self._known.habits] if self.shortcuts.drafts else []
+        requests = [Request(motion, [DESCRIBE], rules, habits=habits) for motion in motions]
+        written = (self._lasting_writer or self._writer()).write(requests, beams=1, keep=True)
+        return [self.vocabulary.decode(list(best.tokens), {}) for (best,) in written]
 
+    @torch.inference_mode()
     def caption(
         self,
         motions: Sequence[Tensor],
@@ -140,65 +156,31 @@ class TextDecoder(nn.Module):
         prompts = [
             self.prompt(q, [r.caption for r in found]) for q, found in zip(queries, retrieved, strict=True)
         ]
-        leads = [self._lead(*each) for each in zip(retrieved, prompts, strict=True)]
-        output = self._generate(
-            motions,
-            prompts,
-            CAPTION,
-            [NoRepeatNGramLogitsProcessor(NEVER_REPEATED_TOKENS), FollowLeads(leads)],
-            max_new_tokens=MAX_CAPTION_TOKENS,
-            num_beams=self.config.beams,
-            num_return_sequences=self.config.beams,
-            output_scores=True,
-        )
-        beams = output.get("beam_indices")
-        scores = self.language_model.compute_transition_scores(
-            output.sequences, output.scores, beams, normalize_logits=beams is None
-        )
-        written: list[list[Written]] = [[] for _ in prompts]
-        for index, (row, row_scores) in enumerate(zip(output.sequences, scores, strict=True)):
-            clip, tokens = index // self.config.beams, self._until_end(row)
-            probability = row_scores[: len(tokens) + 1].mean().exp().item()
-            written[clip].append(Written(self.vocabulary.decode(tokens, prompts[clip].loans), probability))
-        return written
-
-    @torch.no_grad()
-    def _generate(
-        self,
-        motions: Sequence[Tensor],
-        prompts: Sequence[Prompt],
-        marker: int,
-        rules: list[Any],
-        **search: Any,
-    ) -> Any:
-        device = self.markers.weight.device
-        rows = [
-            torch.cat([motion.to(device), self.embed(torch.tensor([*prompt.tokens, marker], device=device))])
-            for motion, prompt in zip(motions, prompts, strict=True)
+        requests = [self._request(*each) for each in zip(motions, prompts, retrieved, strict=True)]
+        written = (self._lasting_writer or self._writer()).write(requests, self.config.beams)
+        return [
+            [Written(self.vocabulary.decode(list(c.tokens), prompt.loans), math.exp(c.score)) for c in own]
+            for prompt, own in zip(prompts, written, strict=True)
         ]
-        unwritable = [self.vocabulary.unwritable(prompt.loans) for prompt in prompts]
-        ban = BanTokens(unwritable, self.language_model.config.vocab_size, device)
-        return self.language_model.generate(
-            inputs_embeds=_pad_left(rows),
-            attention_mask=_pad_left([torch.ones(len(row), dtype=torch.long, device=device) for row in rows]),
-            logits_processor=[ban, *rules],
-            min_new_tokens=1,
-            return_dict_in_generate=True,
-            **search,
-        )
+
+    def _request(self, motion: Tensor, prompt: Prompt, retrieved: Sequence[Retrieved]) -> Request:
+        unwritable, lead = self.vocabulary.unwritable(prompt.loans), self._lead(retrieved, prompt)
+        rules = Rules(self.end, self.caption_lengths, unwritable, NEVER_REPEATED_TOKENS, lead)
+        captions, habits = [found.caption for found in retrieved], []
+        if self.shortcuts.drafts and self.config.beams == 1:
+            own = Habits([*self.caption_tokens(caption, prompt.loans), self.end] for caption in captions)
+            habits = [own, self._known.habits]
+        return Request(motion, [*prompt.tokens, CAPTION], rules, self.vocabulary.spelling(captions), habits)
+
+    def _writer(self) -> Writer:
+        shortlist = self._known.shortlist if self.shortcuts.shortlist else None
+        tokens = shortlist or range(self.language_model.config.vocab_size)
+        return Writer(self.language_model, self.embed, tokens, self.shortcuts.int8)
 
     def _lead(self, retrieved: Sequence[Retrieved], prompt: Prompt) -> Lead | None:
         tokens = self.caption_tokens(retrieved[0].caption, prompt.loans) if retrieved else []
         if set(tokens).isdisjoint(prompt.loans.values()):
             return None
         return Lead(
-            [*(token for token in tokens if token != self.vocabulary.unknown), self.end], retrieved[0].score
+            (*(token for token in tokens if token != self.vocabulary.unknown), self.end), retrieved[0].score
         )
-
-    def _until_end(self, row: Tensor) -> list[int]:
-        tokens = [*row.tolist(), self.end]
-        return tokens[: tokens.index(self.end)]
-
-
-def _pad_left(rows: list[Tensor]) -> Tensor:
-    return nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_side="left")

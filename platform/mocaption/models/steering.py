@@ -1,12 +1,10 @@
-"""What the decoder may write next, and what it is drawn to. Each is a transformers logits processor."""
+"""What the decoder may write next, and what it is drawn to."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
 # The share of each next token's probability that goes to a lead, by the score of the match it came from.
 LEAD_SCORES, LEAD_SHARES = (0.85, 1.0), (0.0, 0.8)
@@ -16,37 +14,38 @@ LEAD_SCORES, LEAD_SHARES = (0.85, 1.0), (0.0, 0.8)
 class Lead:
     """A retrieved caption that holds new words. A decoder can't judge those, so the match's score does."""
 
-    tokens: list[int]
+    tokens: tuple[int, ...]
     score: float
 
 
-class FollowLeads:
-    """Mixes a lead's next token into the decoder's guess, for as long as a beam has followed that lead."""
+@dataclass(frozen=True)
+class Rules:
+    """For one text."""
 
-    def __init__(self, leads: Sequence[Lead | None]) -> None:
-        self._leads = leads
+    end: int  # the token that ends it
+    lengths: range  # in tokens, without the end
+    unwritable: Sequence[int] = ()
+    never_repeated: int | None = None  # it holds no run of this many tokens twice
+    lead: Lead | None = None
 
-    def __call__(self, written: Tensor, scores: Tensor) -> Tensor:
-        beams, length = len(written) // len(self._leads), written.shape[1]
-        for row, tokens in enumerate(written.tolist()):
-            lead = self._leads[row // beams]
-            if lead is None or length >= len(lead.tokens) or tokens != lead.tokens[:length]:
-                continue
-            share, following = float(np.interp(lead.score, LEAD_SCORES, LEAD_SHARES)), lead.tokens[length]
-            scores[row] = scores[row].log_softmax(dim=-1) + math.log1p(-share)
-            scores[row, following] = (scores[row, following].exp() + share).log()
-        return scores
+    def steer(self, written: tuple[int, ...], scores: np.ndarray, columns: Mapping[int, int]) -> None:
+        """Change the next token's log-probabilities in place. `columns` gives each token's place in them."""
+        banned = [*self.unwritable, *self._repeats(written)]
+        if len(written) < self.lengths.start:
+            banned.append(self.end)
+        if banned:
+            scores[[columns[token] for token in banned]] = -np.inf
+        lead = self.lead
+        if lead and len(written) < len(lead.tokens) and written == lead.tokens[: len(written)]:
+            share = float(np.interp(lead.score, LEAD_SCORES, LEAD_SHARES))
+            scores += math.log1p(-share) - np.logaddexp.reduce(scores)
+            if share:
+                following = columns[lead.tokens[len(written)]]
+                scores[following] = np.logaddexp(scores[following], math.log(share))
 
-
-class BanTokens:
-    """Keeps each row from writing the tokens that stand for no word in its prompt."""
-
-    def __init__(self, unwritable: Sequence[list[int]], vocabulary_size: int, device: torch.device) -> None:
-        self._banned = torch.zeros(len(unwritable), 1, vocabulary_size, dtype=torch.bool, device=device)
-        for row, tokens in zip(self._banned, unwritable, strict=True):
-            row[:, tokens] = True
-
-    def __call__(self, _: Tensor, scores: Tensor) -> Tensor:
-        return (
-            scores.unflatten(0, (len(self._banned), -1)).masked_fill(self._banned, -torch.inf).flatten(0, 1)
-        )
+    def _repeats(self, written: tuple[int, ...]) -> list[int]:
+        if self.never_repeated is None:
+            return []
+        span = self.never_repeated - 1
+        last = written[-span:]
+        return [written[n + span] for n in range(len(written) - span) if written[n : n + span] == last]

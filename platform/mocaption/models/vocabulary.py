@@ -79,6 +79,13 @@ class Vocabulary:
         text = " ".join(lent.get(token) or str(self.tokenizer.id_to_token(token)) for token in tokens)
         return tidy(re.sub(r" (?=[,.;:!?)/])|(?<=[(/]) ", "", text))
 
+    def spelling(self, texts: Iterable[str]) -> frozenset[int]:
+        """The tokens that spell the words of these texts, at the start of a text or later in it."""
+        words = {word for text in set(texts) for word in tidy(text).split()}
+        forms = words | {word for joined in words for word in words_of(joined)}
+        encodings = (self.tokenizer.encode(f"{form} {form}", add_special_tokens=False) for form in forms)
+        return frozenset(token for encoding in encodings for token in encoding.ids)
+
     def unwritable(self, loans: Loans) -> list[int]:
         """The tokens that stand for no word in this prompt."""
         return [] if self.unknown is None else [self.unknown, *self.slots[len(loans) :]]
