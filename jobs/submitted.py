@@ -55,9 +55,9 @@ def _caption(parameters: dict[str, Any]) -> None:
 
 
 def _add_entries(parameters: dict[str, Any]) -> None:
-    from .cli.db import add
+    from .cli.db_add import add
 
-    add(**parameters)
+    add(**parameters, address=THIS_CLUSTER)
 
 
 def _with_read_options(parameters: dict[str, Any]) -> dict[str, Any]:

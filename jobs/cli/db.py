@@ -1,59 +1,28 @@
 """mocaption db: grow, search and maintain the caption database."""
 
+import io
 import json
 import logging
 import sys
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mocaption.errors import MocaptionError
 
+from .db_add import add, expand
+from .db_options import Format, open_model, print_counts
 from .model_options import DatabaseOption, ModelOption
 
 if TYPE_CHECKING:
-    from mocaption.database import Catalogue, Model
+    from mocaption.database import Catalogue
 
 app = typer.Typer(help="Grow, search and maintain the caption database.", no_args_is_help=True)
 log = logging.getLogger(__name__)
 
-Format = Annotated[Literal["text", "jsonl"], typer.Option("--format", help="How to print the result.")]
-
-
-@app.command()
-def add(
-    files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="CSV or JSON Lines, with caption and low_level.")
-    ],
-    source: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: the row's source, or the file's name.")
-    ] = None,
-    model: ModelOption = None,
-    db: DatabaseOption = None,
-    form: Format = "text",
-) -> None:
-    """Add captions with their low-level text. The next caption can use them."""
-    from mocaption.database import open_database, read_entries
-
-    folder = _model(model)
-    entries, rejected, unreadable = [], 0, 0
-    for file in files:
-        try:
-            found, rejections = read_entries(file, source)
-        except MocaptionError as error:
-            log.error("error: %s", error)
-            unreadable += 1
-            continue
-        for rejection in rejections:
-            log.error("rejected: %s", rejection)
-        entries += found
-        rejected += len(rejections)
-    if unreadable < len(files):
-        with open_database(db, folder) as database:
-            _print_counts(form, **asdict(database.add(entries)), rejected=rejected)
-    if rejected or unreadable:
-        raise typer.Exit(1)
+app.command()(add)
+app.command()(expand)
 
 
 @app.command()
@@ -69,7 +38,7 @@ def search(
 
     if not query.strip():
         raise MocaptionError("the query is empty")
-    with open_database(db, _model(model)) as database:
+    with open_database(db, open_model(model)) as database:
         [matches] = database.search([query], k)
     for match in matches:
         entry = match.entry
@@ -101,9 +70,9 @@ def remove(
         raise MocaptionError("give either the ids of entries or --source NAME")
     with _catalogue(db, model) as catalogue:
         removed = catalogue.remove(source=source, ids=ids or ())
-    _print_counts(form, removed=removed)
+    print_counts(form, removed=removed)
     if source is not None and not removed:
-        raise MocaptionError(f"no entry has the source {source!r}; `mocaption db stats` lists the sources")
+        raise _no_such(source)
     if ids and (absent := len(set(ids)) - removed):
         raise MocaptionError(f"{absent} of the ids were not in the database")
 
@@ -118,15 +87,16 @@ def export(
     """Write the entries as JSON Lines, which `db add` restores."""
     from mocaption import storage
 
+    lines = io.BytesIO()
     with _catalogue(db, model) as catalogue:
-        lines = list(catalogue.export(source))
-    if source is not None and not lines:
-        raise MocaptionError(f"no entry has the source {source!r}; `mocaption db stats` lists the sources")
-    if file is None:
-        sys.stdout.writelines(lines)
-    else:
-        storage.write_bytes(file, "".join(lines).encode())
-        log.info("wrote %d entries to %s", len(lines), file)
+        if source is not None and not catalogue.page(source, limit=1).entries:
+            raise _no_such(source)
+        if file is None:
+            sys.stdout.writelines(catalogue.export(source))
+            return
+        lines.writelines(line.encode() for line in catalogue.export(source))
+    storage.write_bytes(file, content := lines.getvalue())
+    log.info("wrote %d entries to %s", content.count(b"\n"), file)
 
 
 @app.command()
@@ -134,20 +104,12 @@ def reindex(model: ModelOption = None, db: DatabaseOption = None, form: Format =
     """Move a database to a model, keeping the entries that were added."""
     from mocaption.database import CaptionDatabase, default_location, open_database, open_store
 
-    folder = _model(model)
+    folder = open_model(model)
     with CaptionDatabase(open_store(db or default_location(folder.id)), folder.embedder) as database:
         if db or database.store.current():  # A model's default database is made for it on first opening.
             database.reindex(folder)
     with open_database(db, folder) as database:
         _print_stats(form, database)
-
-
-def _model(location: str | None) -> "Model":
-    from mocaption.models.folder import ModelFolder
-
-    if not location:
-        raise MocaptionError("name a trained model with --model DIR, or in MOCAPTION_MODEL")
-    return ModelFolder(location)
 
 
 def _catalogue(location: str | None, model: str | None) -> "Catalogue":
@@ -159,12 +121,11 @@ def _catalogue(location: str | None, model: str | None) -> "Catalogue":
         if not model or store.current():
             return Catalogue(store)
         store.close()
-    return open_database(location, _model(model))
+    return open_database(location, open_model(model))
 
 
-def _print_counts(form: str, **counts: int) -> None:
-    text = ", ".join(f"{name}: {count}" for name, count in counts.items())
-    print(json.dumps(counts) if form == "jsonl" else text)
+def _no_such(source: str) -> MocaptionError:
+    return MocaptionError(f"no entry has the source {source!r}; `mocaption db stats` lists the sources")
 
 
 def _print_stats(form: str, catalogue: "Catalogue") -> None:

@@ -46,8 +46,18 @@ def parse_rows(content: bytes, columns: tuple[str, ...]) -> Iterator[tuple[int, 
     text = decode(content)
     rows = json_rows(text) if is_json(text) else _table_rows(text, columns)
     for line, row in rows:
-        stripped = {name: value.strip() if isinstance(value, str) else value for name, value in row.items()}
-        yield line, {key_of(name): value for name, value in stripped.items() if value not in (None, "")}
+        yield line, cleaned(row)
+
+
+def cleaned(row: Row) -> Row:
+    stripped = {name: value.strip() if isinstance(value, str) else value for name, value in row.items()}
+    return {key_of(name): value for name, value in stripped.items() if value not in (None, "")}
+
+
+def possible_headers(text: str) -> list[set[str]]:
+    """The keys that each of the first lines would give as a header, under each separator."""
+    lines = islice(io.StringIO(text), HEADER_SEARCH_LINES)
+    return [set(map(key_of, _cells(line, separator))) for line in lines for separator in SEPARATORS]
 
 
 def decode(content: bytes) -> str:

@@ -21,6 +21,7 @@ from mocaption.database import (
     Match,
     add_captions,
     catalogue,
+    generations,
     open_store,
 )
 from mocaption.database.generations import seed
@@ -28,7 +29,7 @@ from mocaption.database.ranking import rank
 from mocaption.database.server import ServerStore
 from mocaption.errors import MocaptionError
 
-pytestmark = pytest.mark.filterwarnings("ignore:Local mode performs exact")
+pytestmark = pytest.mark.filterwarnings("ignore:Local mode performs exact", "ignore:Payload indexes")
 
 
 class Proxy:
@@ -195,6 +196,15 @@ def test_reindex_replaces_training_entries_and_keeps_the_users(database):
     assert database.search(["limbs kick"], 1) == [[Match(mine[0], 1.0)]]
     with pytest.raises(MocaptionError):
         database.store.page(old, None, 1)
+
+
+def test_a_reindex_copies_more_than_it_holds_at_once(database, monkeypatch):
+    monkeypatch.setattr(generations, "BATCH", 3)
+    monkeypatch.setattr(generations, "COPIED_AT_ONCE", 4)
+    database.add(entry(f"move {n}") for n in range(20))
+    before = list(database.entries("mine"))
+    database.reindex(HashingModel("second"))
+    assert list(database.entries("mine")) == before
 
 
 def test_changes_made_during_a_reindex_are_kept(database):

@@ -105,6 +105,17 @@ def test_added_entries_reach_the_next_model_and_removed_ones_stay_away(tmp_path)
     assert default_captions("first") == default_captions("third") == ["kick"]
 
 
+def test_a_database_replays_only_what_others_wrote(monkeypatch):
+    monkeypatch.setattr("mocaption.database.journal.CHANGES_AT_ONCE", 2)
+    with open_database(None, HashingModel()) as first, open_database(None, HashingModel("second")) as second:
+        first.add(entry(f"move {n}") for n in range(5))
+        assert not list(first.store.pending())
+        second.add([entry("a bow")])
+        assert [len(changes.added) for changes in second.store.pending()] == [2, 2, 2]
+    with open_database(None, HashingModel("second")) as second:
+        assert len(captions(second, "mine")) == 6
+
+
 def test_a_model_that_stays_open_still_passes_its_entries_on():
     with open_database(None, HashingModel("first")) as first:
         first.add([entry("kick")])

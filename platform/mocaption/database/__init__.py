@@ -7,12 +7,14 @@ from mocaption.database.entries import TRAINING, Entry, Match
 from mocaption.database.expansion import Expander
 from mocaption.database.home import default_location
 from mocaption.database.importing import add_captions
+from mocaption.database.llm import llm_expander
 from mocaption.database.model import Embedder, Model
 from mocaption.database.opening import is_server, open_database, open_store
-from mocaption.database.sources import read_entries
+from mocaption.database.sources import GLOSSARY, read_source
 from mocaption.database.store import Generation, Store
 
 __all__ = [
+    "GLOSSARY",
     "TRAINING",
     "AddReport",
     "CaptionDatabase",
@@ -32,7 +34,8 @@ __all__ = [
     "add_captions",
     "default_location",
     "is_server",
+    "llm_expander",
     "open_database",
     "open_store",
-    "read_entries",
+    "read_source",
 ]

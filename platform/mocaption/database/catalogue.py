@@ -69,7 +69,7 @@ class Catalogue:
         return {found[key] for key in self.held_ids(list(found))}  # less any whose removal is pending
 
     def export(self, source: str | None = None) -> Iterator[str]:
-        """Lines of JSON, from which `read_entries` makes the same entries."""
+        """Lines of JSON, from which `read_source` makes the same entries."""
         for entry in self.entries(source):
             yield json.dumps({"id": entry.id, **entry.as_json()}) + "\n"
 

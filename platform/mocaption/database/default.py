@@ -1,8 +1,11 @@
 """The default databases: one for each model in the user's data folder, with the users' entries in common."""
 
 import logging
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,14 +14,17 @@ from mocaption.database.database import CaptionDatabase
 from mocaption.database.edge import EdgeStore
 from mocaption.database.entries import TRAINING, Entry
 from mocaption.database.home import default_location
-from mocaption.database.journal import Journal
+from mocaption.database.journal import Changes, Journal, Step
 from mocaption.database.model import Embedder
 from mocaption.database.store import Generation
 
 JOURNAL = "mocaption-journal.sqlite"
 POSITION = "journal-position"
 
+T = TypeVar("T")
+
 log = logging.getLogger(__name__)
+_marking = threading.Lock()  # The threads of a process stage a file under the same name.
 
 
 def is_default(folder: Path) -> bool:
@@ -38,28 +44,41 @@ class DefaultStore(EdgeStore):
         return super().known(generation, ids) - self._journal.removed(ids)
 
     def insert(self, generation: Generation, entries: Sequence[Entry], vectors: np.ndarray) -> int:
-        if generation == self.current():
-            self._journal.record_added([entry for entry in entries if entry.source != TRAINING])
-        return super().insert(generation, entries, vectors)
+        by_users = [entry for entry in entries if entry.source != TRAINING]
+        with self._journalled(generation, self._journal.record_added, by_users):
+            return super().insert(generation, entries, vectors)
 
     def delete(self, generation: Generation, ids: Sequence[str]) -> int:
-        if generation == self.current():
-            self._journal.record_removed(ids)
-        return super().delete(generation, ids)
+        with self._journalled(generation, self._journal.record_removed, ids):
+            return super().delete(generation, ids)
+
+    def pending(self) -> Iterator[Changes]:
+        """The changes that other models' databases have had, and this one has not."""
+        return self._journal.since(self._replayed())
 
     def catch_up(self, embedder: Embedder) -> None:
-        """Replay the changes made since the last time, under this model or any other."""
-        position = self._replayed()
+        self._journal.create()  # which marks the folders beside it as default databases
         with CaptionDatabase(EdgeStore(self.folder), embedder) as unjournalled:
-            while changes := self._journal.since(position):
+            for changes in self.pending():
                 removed = unjournalled.remove(ids=changes.removed)
                 added = unjournalled.add(changes.added).added
                 if added or removed:
                     log.info(
                         "carried over from other models' databases: %d added, %d removed", added, removed
                     )
-                position = changes.position
-                storage.write_bytes(str(self.folder / POSITION), str(position).encode())
+                self._mark(changes.position)
+
+    @contextmanager
+    def _journalled(self, generation: Generation, record: Callable[[T], Step], change: T) -> Iterator[None]:
+        """A change made here needs no replay, which after a large import would slow the next opening."""
+        step = record(change) if generation == self.current() else None
+        yield
+        if step and self._replayed() == step.before != step.after and generation == self.current():
+            self._mark(step.after)
+
+    def _mark(self, position: int) -> None:
+        with _marking:
+            storage.write_bytes(str(self.folder / POSITION), str(position).encode())
 
     def _replayed(self) -> int:
         try:

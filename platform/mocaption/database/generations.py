@@ -1,5 +1,6 @@
 """Building a generation: the first from a model's training entries, and later ones by reindexing."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from mocaption.database.catalogue import BATCH, batches
@@ -8,6 +9,8 @@ from mocaption.database.entries import TRAINING, Entry
 from mocaption.database.model import Model
 from mocaption.database.store import Generation, Store
 from mocaption.errors import MocaptionError
+
+COPIED_AT_ONCE = 16_384
 
 
 def seed(store: Store, model: Model) -> None:
@@ -47,25 +50,38 @@ def _with_training_entries(store: Store, model: Model, number: int) -> Generatio
 
 
 def _copy_user_entries(store: Store, model: Model, old: Generation, new: Generation) -> None:
-    copied, wanted = _user_entries(store, new), _user_entries(store, old)
-    # Had a rival published `new` by now, its fresh entries would look like stale copies.
-    if store.current() != old:
-        raise _overtaken(store)
-    for ids in batches(key for key, entry in copied.items() if wanted.get(key) != entry):
-        store.delete(new, ids)
-    missing = (entry for key, entry in wanted.items() if copied.get(key) != entry)
-    for entries, vectors in embedded_batches(model.embedder, missing):
-        store.insert(new, entries, vectors)
+    for differences in batches(_differences(store, old, new), COPIED_AT_ONCE):
+        # Had a rival published `new` by now, its fresh entries would look like stale copies.
+        if store.current() != old:
+            raise _overtaken(store)
+        for ids in batches(copy.id for _, copy in differences if copy):
+            store.delete(new, ids)
+        missing = (wanted for wanted, _ in differences if wanted)
+        for entries, vectors in embedded_batches(model.embedder, missing):
+            store.insert(new, entries, vectors)
 
 
-def _user_entries(store: Store, generation: Generation) -> dict[str, Entry]:
-    found: dict[str, Entry] = {}
+def _differences(
+    store: Store, old: Generation, new: Generation
+) -> Iterator[tuple[Entry | None, Entry | None]]:
+    """Each user's entry that is not the same in both, as it is in each. Both come in order of id."""
+    olds, news = _user_entries(store, old), _user_entries(store, new)
+    wanted, copy = next(olds, None), next(news, None)
+    while ids := [entry.id for entry in (wanted, copy) if entry]:
+        pair = [entry if entry and entry.id == min(ids) else None for entry in (wanted, copy)]
+        if pair[0] != pair[1]:
+            yield pair[0], pair[1]
+        wanted = next(olds, None) if pair[0] else wanted
+        copy = next(news, None) if pair[1] else copy
+
+
+def _user_entries(store: Store, generation: Generation) -> Iterator[Entry]:
     start: str | None = None
     while True:
         page, start = store.page(generation, start, BATCH)
-        found |= {entry.id: entry for entry in page if entry.source != TRAINING}
+        yield from (entry for entry in page if entry.source != TRAINING)
         if start is None:
-            return found
+            return
 
 
 def _publish(store: Store, generation: Generation, replacing: Generation) -> None:

@@ -8,6 +8,10 @@ import platformdirs
 from mocaption import storage
 
 
-def default_location(model_id: str) -> str:
+def data_folder() -> Path:
     home = os.environ.get("MOCAPTION_HOME") or platformdirs.user_data_dir("mocaption", appauthor=False)
-    return str(Path(storage.absolute(home), "databases", model_id))
+    return Path(storage.absolute(home))
+
+
+def default_location(model_id: str) -> str:
+    return str(data_folder() / "databases" / model_id)

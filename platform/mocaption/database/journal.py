@@ -14,6 +14,8 @@ from pathlib import Path
 from mocaption.database.entries import Entry
 from mocaption.errors import MocaptionError
 
+CHANGES_AT_ONCE = 16_384
+
 # A row is an entry's latest change. `entry` is its JSON, or NULL once it has been removed.
 _SCHEMA = """CREATE TABLE IF NOT EXISTS changes (
     position INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, entry TEXT
@@ -27,42 +29,60 @@ class Changes:
     position: int  # of the last of them
 
 
+@dataclass(frozen=True)
+class Step:
+    """The journal's position before and after one write."""
+
+    before: int
+    after: int
+
+
 class Journal:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def record_added(self, entries: Sequence[Entry]) -> None:
-        rows = [(entry.id, json.dumps(entry.as_json())) for entry in entries]
-        with self._transaction() as journal:
-            journal.executemany(
-                "REPLACE INTO changes (id, entry) SELECT ?1, ?2 "
-                "WHERE NOT EXISTS (SELECT 1 FROM changes WHERE id = ?1 AND entry IS NOT NULL)",
-                rows,
-            )
+    def create(self) -> None:
+        with self._transaction():
+            pass
 
-    def record_removed(self, ids: Sequence[str]) -> None:
+    def record_added(self, entries: Sequence[Entry]) -> Step:
+        return self._record(
+            "REPLACE INTO changes (id, entry) SELECT ?1, ?2 "
+            "WHERE NOT EXISTS (SELECT 1 FROM changes WHERE id = ?1 AND entry IS NOT NULL)",
+            [(entry.id, json.dumps(entry.as_json())) for entry in entries],
+        )
+
+    def record_removed(self, ids: Sequence[str]) -> Step:
         """Ids that the journal has never held, such as those of training entries, are passed over."""
-        with self._transaction() as journal:
-            journal.executemany(
-                "REPLACE INTO changes (id) SELECT id FROM changes WHERE id = ?", [(each,) for each in ids]
-            )
+        statement = "REPLACE INTO changes (id) SELECT id FROM changes WHERE id = ?"
+        return self._record(statement, [(each,) for each in ids])
 
     def removed(self, ids: Sequence[str]) -> set[str]:
         query = "SELECT 1 FROM changes WHERE id = ? AND entry IS NULL"
         with self._transaction() as journal:
             return {each for each in ids if journal.execute(query, (each,)).fetchone()}
 
-    def since(self, position: int) -> Changes | None:
-        query = "SELECT position, id, entry FROM changes WHERE position > ? ORDER BY position"
+    def since(self, position: int) -> Iterator[Changes]:
+        query = "SELECT position, id, entry FROM changes WHERE position > ? ORDER BY position LIMIT ?"
+        while self._path.exists():
+            with self._transaction() as journal:
+                rows = journal.execute(query, (position, CHANGES_AT_ONCE)).fetchall()
+            if not rows:
+                return
+            position = rows[-1][0]
+            yield Changes(
+                added=[Entry.from_json(json.loads(entry)) for _, _, entry in rows if entry],
+                removed=[key for _, key, entry in rows if not entry],
+                position=position,
+            )
+
+    def _record(self, statement: str, rows: Sequence[tuple[str, ...]]) -> Step:
+        last = "SELECT coalesce(max(position), 0) FROM changes"
         with self._transaction() as journal:
-            rows = journal.execute(query, (position,)).fetchall()
-        if not rows:
-            return None
-        return Changes(
-            added=[Entry.from_json(json.loads(entry)) for _, _, entry in rows if entry],
-            removed=[key for _, key, entry in rows if not entry],
-            position=rows[-1][0],
-        )
+            journal.execute("BEGIN IMMEDIATE")
+            [before] = journal.execute(last).fetchone()
+            journal.executemany(statement, rows)
+            return Step(before, *journal.execute(last).fetchone())
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:

@@ -23,6 +23,7 @@ DEFAULT_NAME = "mocaption"
 KEY_VARIABLE = "QDRANT_API_KEY"
 METADATA_KEY = "mocaption"
 TIMEOUT_SECONDS = 60
+FILTERED = ("source", "caption")  # A server in strict mode filters only by fields that have an index.
 
 _PATH = re.compile(r"(?:/collections/(?P<name>[\w-]{1,200}))?/?", re.ASCII)
 
@@ -76,6 +77,9 @@ class ServerStore:
             with self._naming():
                 if not self._client.collection_exists(collection):
                     raise
+        with self._naming():
+            for field in FILTERED:
+                self._client.create_payload_index(collection, field, models.PayloadSchemaType.KEYWORD)
 
     def publish(self, generation: Generation, replacing: Generation | None) -> bool:
         if self.current() != replacing:

@@ -2,9 +2,8 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping, Set
 from functools import lru_cache
-
-import simplemma
 
 from mocaption.text import swap_sides
 
@@ -22,6 +21,11 @@ _MOVEMENTS = _set(
     punch push raise reach rise roll rotate run shake shift shuffle sidestep sink sit skip slide spin spring
     sprint squat stand step straighten stretch stride sway sweep swing throw tilt tuck turn twist walk wave"""
 )
+_FILLERS = _set(
+    """a an the person man woman human someone somebody figure subject he she they his her their its it be do
+    of to and then with in on at while as something perform this that who like"""
+)
+_ROTATION = re.compile(r"(counter|anti)?[-\s]?clock[-\s]?wise")
 _SIDE = re.compile(r"(left|right)(?=((?:[\s-]+\w+){0,2}))")
 
 
@@ -33,8 +37,14 @@ def lemmas(text: str) -> list[str]:
     return [_lemma(word) for word in words(text)]
 
 
+def content_words(text: str) -> list[str]:
+    return [lemma for lemma in lemmas(text) if lemma not in _FILLERS]
+
+
 @lru_cache(100_000)
 def _lemma(word: str) -> str:
+    import simplemma
+
     return simplemma.lemmatize(word, "en").lower()
 
 
@@ -46,8 +56,9 @@ def mentions_movement(text: str) -> bool:
     return not _MOVEMENTS.isdisjoint(lemmas(text))
 
 
-def sides(text: str) -> dict[str, set[str]]:
-    """The sides that a text names: for the "arm", the "leg", a "direction", and in "all"."""
+@lru_cache(20_000)
+def sides(text: str) -> Mapping[str, Set[str]]:
+    """The sides that a text names for "arm", "leg" and "direction", for "all" three, and for "rotation"."""
     found = defaultdict(set)
     lower = text.lower()
     for own, mirrored in zip(_SIDE.finditer(lower), _SIDE.finditer(swap_sides(lower)), strict=True):
@@ -56,4 +67,6 @@ def sides(text: str) -> dict[str, set[str]]:
             part = "arm" if following & _ARM else "leg" if following & _LEG else "direction"
             found[part].add(own[1])
             found["all"].add(own[1])
+    for rotation in _ROTATION.finditer(lower):
+        found["rotation"].add("left" if rotation[1] else "right")
     return dict(found)
