@@ -46,7 +46,7 @@ def connect(address: str | None, least_cpus: int = 1) -> Iterator[None]:
     daemons: list[psutil.Process] = []
     # Ray prints its warnings, such as of a lost node, to standard output, which is for results.
     with mock.patch.dict(os.environ, local), redirect_stdout(sys.stderr), ExitStack() as stack:
-        stack.enter_context(_handling(signal.default_int_handler, signal.SIGTERM))
+        stack.enter_context(handling(signal.default_int_handler, signal.SIGTERM))
         import ray
 
         stack.callback(_disconnect, daemons)
@@ -56,12 +56,12 @@ def connect(address: str | None, least_cpus: int = 1) -> Iterator[None]:
             else:
                 _start_local(max(cores(), least_cpus), daemons)
         # Again: Ray's native code has put in a handler that prints a stack trace, and then aborts.
-        stack.enter_context(_handling(signal.default_int_handler, signal.SIGTERM))
+        stack.enter_context(handling(signal.default_int_handler, signal.SIGTERM))
         yield
 
 
 @contextmanager
-def _handling(handler: Any, *signals: signal.Signals) -> Iterator[None]:
+def handling(handler: Any, *signals: signal.Signals) -> Iterator[None]:
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             for number in signals:
@@ -107,7 +107,7 @@ def _disconnect(daemons: list[psutil.Process]) -> None:
     """Ray's own shutdown returns while its workers and agents still run."""
     import ray
 
-    with _handling(signal.SIG_IGN, signal.SIGINT, signal.SIGTERM):
+    with handling(signal.SIG_IGN, signal.SIGINT, signal.SIGTERM):
         family = list(daemons)
         for daemon in daemons:
             with suppress(psutil.NoSuchProcess):

@@ -1,126 +1,164 @@
-"""The HTTP interface, which leads each upload through the stages' deployments."""
+"""The HTTP interface."""
 
-import asyncio
+import json
 from typing import Annotated, Any
+from uuid import UUID
 
-from fastapi import FastAPI, Form, Query, Request
+from fastapi import APIRouter, Depends, FastAPI, Form, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from ray import serve
-from ray.exceptions import RayError
-from ray.serve.exceptions import RayServeException
-from starlette.exceptions import HTTPException
+from fastapi.security import HTTPBearer
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException as AnyHTTPException
 
-from mocaption import takes
-from mocaption.database import AddReport
+from mocaption.database.entries import MAX_CHARACTERS
 from mocaption.errors import MocaptionError
-from mocaption.models.folder import ModelFolder
-from mocaption.results import Detail, Failure, Result, Retrieved
-from mocaption.stages import BATCH_SIZE, Work, as_retrieved, route
-from mocaption.takes import Take
+from mocaption.results import Failure, Result
+from mocaption.stages import as_retrieved
+from mocaption.writers.formats import printable
 
-from .guards import Guards
-from .schemas import AlignmentRequest, CaptionRequest, NewEntries, Problem, Upload
+from . import metrics, schemas, webpage
+from .config import ServingConfig
+from .errors import Unavailable
+from .gateway import Gateway
+from .guards import Access, Limits, problem
+from .keys import Keys, Right
+from .uploads import MEDIA_TYPES, Order
 
-Answer = Result | list[Result | Failure]
+MAX_PAGE = 1000
+FAULTS_SHOWN = 5
+
+_UPLOAD_ROUTE: dict[str, Any] = {
+    "response_model": Result | list[Result | Failure],
+    "responses": {200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}}},
+}
+_MULTIPART = Form(media_type="multipart/form-data")
+
+# `Access` checks the key. This only declares it, for the schema and its page.
+keyed = APIRouter(
+    dependencies=[Depends(HTTPBearer(auto_error=False))],
+    responses={status: {"model": schemas.Problem} for status in (400, 401, 403, 408, 413, 422, 503)},
+)
+public = APIRouter(responses={status: {"model": schemas.Problem} for status in (403, 503)})
 
 
-class _UnusableUpload(MocaptionError):
-    def __init__(self, failure: Failure) -> None:
-        super().__init__(failure.error)
-        self.failure = failure
-
-
-def build_api() -> FastAPI:
+def build_api(gateway: Gateway, config: ServingConfig, keys: Keys) -> FastAPI:
     api = FastAPI(
-        title="mocaption",
-        summary="Turn 3D human motion into words.",
-        responses={status: {"model": Problem} for status in (403, 413, 422, 503)},
+        title="mocaption", summary="Turn 3D human motion into words.", docs_url=None, redoc_url=None
     )
-    api.add_middleware(Guards)
-    api.post("/v1/captions")(caption)
-    api.post("/v1/alignments")(align)
-    api.post("/v1/entries")(add_entries)
-    api.get("/v1/entries")(search_entries)
-    api.get("/healthz")(health)
-    for kind in (MocaptionError, RequestValidationError, HTTPException, RayError, RayServeException):
+    api.state.gateway, api.state.keys = gateway, keys
+    api.add_middleware(Limits, max_requests=config.max_requests, max_bytes=config.max_upload_mib << 20)
+    api.add_middleware(Access, keys=keys)
+    api.add_middleware(metrics.Timed)  # the last is the outermost
+    for router in (keyed, public, webpage.router):
+        api.include_router(router)
+    for kind in (MocaptionError, RequestValidationError, AnyHTTPException):
         api.add_exception_handler(kind, _problem)
     return api
 
 
-class Gateway:
-    def __init__(self, model: str, reader: Any, stages: dict[str, Any]) -> None:
-        self.model, self.reader, self.stages = ModelFolder(model), reader, stages
-
-    async def answer(self, upload: Upload, detail: Detail | None, text: str | None) -> Answer:
-        name, options = upload.file.filename or "upload", upload.read_options()
-        plans = await self.reader.remote(name, await upload.file.read(), options, detail, text)
-        # A long take waits its turn a batch at a time, so that short ones pass between.
-        turns = asyncio.Semaphore(BATCH_SIZE)
-        outcomes = await asyncio.gather(*(self._finish(plan, turns) for plan in plans))
-        if len(outcomes) > 1:
-            return outcomes
-        if isinstance(outcomes[0], Failure):
-            raise _UnusableUpload(outcomes[0])
-        return outcomes[0]
-
-    def retriever(self) -> Any:
-        if "retrieve" not in self.stages:
-            raise MocaptionError(f"this model's method is {self.model.config.method}, which uses no database")
-        return self.stages["retrieve"]
-
-    async def _finish(self, plan: Take | Failure, turns: asyncio.Semaphore) -> Result | Failure:
-        if isinstance(plan, Failure):
-            return plan
-        return takes.assemble(plan, await asyncio.gather(*(self._run(work, turns) for work in plan.works)))
-
-    async def _run(self, work: Work, turns: asyncio.Semaphore) -> Work:
-        async with turns:
-            for name in route(work, self.model.config):
-                work = await self.stages[name].remote(work)
-        return work
+async def _gateway(request: Request) -> Gateway:
+    return request.app.state.gateway
 
 
-def _gateway() -> Gateway:
-    return serve.get_replica_context().servable_object
+TheGateway = Annotated[Gateway, Depends(_gateway)]
 
 
-async def caption(request: Annotated[CaptionRequest, Form(media_type="multipart/form-data")]) -> Answer:
+@keyed.post("/v1/captions", **_UPLOAD_ROUTE)
+async def caption(gateway: TheGateway, upload: Annotated[schemas.CaptionRequest, _MULTIPART]) -> Response:
     """Caption a motion file. One that holds several animations gives a list."""
-    return await _gateway().answer(request, request.detail, None)
+    return await _answer(gateway, upload.order(detail=upload.detail), await upload.file.read())
 
 
-async def align(request: Annotated[AlignmentRequest, Form(media_type="multipart/form-data")]) -> Answer:
+@keyed.post("/v1/alignments", **_UPLOAD_ROUTE)
+async def align(gateway: TheGateway, upload: Annotated[schemas.AlignmentRequest, _MULTIPART]) -> Response:
     """Give each word of `text` a start and an end."""
-    return await _gateway().answer(request, None, request.text)
+    return await _answer(gateway, upload.order(text=upload.text), await upload.file.read())
 
 
-async def add_entries(request: NewEntries) -> AddReport:
-    """Add captions with their low-level text. The next request can use them."""
-    return await _gateway().retriever().add.remote([new.entry() for new in request.entries])
+@keyed.post("/v1/entries", response_model_exclude_defaults=True)
+async def add_entries(gateway: TheGateway, new: schemas.NewEntries) -> schemas.Added:
+    """Add captions. The next request can use them, whichever replica takes it."""
+    return schemas.Added(**vars(await gateway.add([entry.draft() for entry in new.entries])))
 
 
-async def search_entries(
-    query: Annotated[str, Query(min_length=1)], k: Annotated[int, Query(ge=1, le=100)] = 5
-) -> list[Retrieved]:
-    """The captions that a low-level text retrieves."""
-    return list(map(as_retrieved, await _gateway().retriever().search.remote(query, k)))
+@keyed.get("/v1/entries")
+async def find_entries(
+    gateway: TheGateway,
+    query: Annotated[str | None, Query(min_length=1, max_length=MAX_CHARACTERS["low_level"])] = None,
+    k: Annotated[int, Query(ge=1, le=100)] = 5,
+    source: str | None = None,
+    cursor: UUID | None = None,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 100,
+) -> list[schemas.FoundEntry] | schemas.EntryPage:
+    """With `query`, the `k` entries that this low-level text retrieves. Without, a page of entries."""
+    if query is None:
+        page = await gateway.page(source, str(cursor) if cursor else None, limit)
+        return schemas.EntryPage(entries=list(map(schemas.StoredEntry.of, page.entries)), cursor=page.cursor)
+    if source is not None or cursor is not None:
+        raise MocaptionError("a search takes `query` and `k`; `source` and `cursor` are for listing")
+    return [
+        schemas.FoundEntry(**vars(schemas.StoredEntry.of(match.entry)), score=as_retrieved(match).score)
+        for match in await gateway.search(query, k)
+    ]
 
 
-async def health() -> dict[str, str]:
-    return {"status": "ok", "model": _gateway().model.id}
+@keyed.delete("/v1/entries")
+async def remove_source(gateway: TheGateway, source: Annotated[str, Query(min_length=1)]) -> schemas.Removed:
+    """Remove every entry of a source, other than the model's own."""
+    return schemas.Removed(removed=await gateway.remove(source=schemas.users_source(source)))
 
 
-def _problem(_: Request, error: Exception) -> JSONResponse:
-    if isinstance(error, RayError | RayServeException):  # first, as Ray's wrapper is of its cause's type too
-        cause = getattr(error, "cause", error)
-        reason = str(cause) if isinstance(cause, MocaptionError) else "a stage failed; try again"
-        return JSONResponse({"error": reason}, 503, {"Retry-After": "1"})
-    if isinstance(error, _UnusableUpload):
-        return JSONResponse(vars(error.failure), 422)
-    if isinstance(error, HTTPException):
+@keyed.delete("/v1/entries/{id}", responses={404: {"model": schemas.Problem}})
+async def remove_entry(gateway: TheGateway, id: UUID) -> schemas.Removed:
+    """Remove one entry, by the id that a search or a listing gave."""
+    if not await gateway.remove(ids=[str(id)]):
+        raise HTTPException(404, f"there is no entry {id}")
+    return schemas.Removed(removed=1)
+
+
+@keyed.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+async def measure(gateway: TheGateway) -> Response:
+    """Requests and stages, for Prometheus."""
+    replicas = await gateway.model.replicas()
+    metrics.STAGE_REPLICAS.clear()
+    for stage, count in replicas.items():
+        metrics.STAGE_REPLICAS.labels(stage).set(count)
+    return Response(generate_latest(metrics.REGISTRY), media_type=CONTENT_TYPE_LATEST)
+
+
+@public.get("/healthz")
+async def health(gateway: TheGateway, request: Request) -> dict[str, str]:
+    """Whether the gateway is alive. Whoever may read is also told the model."""
+    may_read = request.app.state.keys.right(request.headers) >= Right.READ
+    return {"status": "ok"} | ({"model": gateway.model.edition.id} if may_read else {})
+
+
+@public.get("/readyz")
+async def readiness(gateway: TheGateway) -> dict[str, str]:
+    """Whether every stage has a replica, and the database answers and fits the model."""
+    await gateway.check_ready()
+    return {"status": "ready"}
+
+
+async def _answer(gateway: Gateway, order: Order, content: bytes) -> Response:
+    outcomes, rendered = await gateway.answer(order, content)
+    if len(outcomes) == 1 and isinstance(outcomes[0], Failure):
+        return _json(outcomes[0], 422)
+    if rendered is not None:
+        return Response(rendered, media_type=MEDIA_TYPES[order.format])
+    return _json(outcomes if len(outcomes) > 1 else outcomes[0], 200)
+
+
+def _json(answer: object, status: int) -> Response:
+    return Response(json.dumps(answer, default=vars), status, media_type="application/json")
+
+
+async def _problem(_: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, AnyHTTPException):
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+    reason = str(error)
     if isinstance(error, RequestValidationError):
-        faults = (f"{'.'.join(map(str, fault['loc'][1:]))}: {fault['msg']}" for fault in error.errors()[:5])
-        return JSONResponse({"error": "; ".join(faults)}, 422)
-    return JSONResponse({"error": str(error)}, 422)
+        faults = error.errors()[:FAULTS_SHOWN]
+        reason = "; ".join(f"{'.'.join(map(str, fault['loc'][1:]))}: {fault['msg']}" for fault in faults)
+    return problem(503 if isinstance(error, Unavailable) else 422, printable(reason))

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, cast
 
 import ray
+from ray.exceptions import RayActorError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from mocaption.database import CaptionDatabase, Store, is_server, open_store
@@ -17,25 +18,37 @@ class SharedDatabase:
     """A picklable way to a database from any node. An owner lives as long as the driver that made it."""
 
     location: str
-    owner: Any  # an actor's handle, or None for a server, which needs no owner
+    owner: Any  # an actor's handle, or None if each process opens the database itself
 
     @classmethod
     def of(cls, database: CaptionDatabase) -> "SharedDatabase":
         """Hand over a database that this process has opened, and so seeded and checked."""
-        location = database.store.location
         database.store.close()
+        return cls.at(database.store.location)
+
+    @classmethod
+    def at(cls, location: str) -> "SharedDatabase":
         if is_server(location):
             return cls(location, None)
-        # The folder is on this node's disk, so the owner must restart here.
-        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
         actor = ray.remote(_Owner).options(
-            num_cpus=0, max_restarts=-1, max_task_retries=3, scheduling_strategy=here
+            num_cpus=0, max_restarts=-1, max_task_retries=3, scheduling_strategy=this_node()
         )
         return cls(location, actor.remote(location))
 
+    def store(self) -> Store:
+        return open_store(self.location) if self.owner is None else cast(Store, _OwnedStore(self))
+
     def open(self, model: ModelFolder) -> CaptionDatabase:
-        store = open_store(self.location) if self.owner is None else cast(Store, _OwnedStore(self))
-        return CaptionDatabase(store, model.embedder)
+        return CaptionDatabase(self.store(), model.embedder)
+
+    def dismiss_owner(self) -> None:
+        if self.owner is not None:
+            ray.kill(self.owner)
+
+
+def this_node() -> Any:
+    """Where an actor must run, and restart, if it opens a folder on this node's disk."""
+    return NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
 
 
 class _Owner:
@@ -59,7 +72,10 @@ class _OwnedStore:
         return partial(self._call, method)
 
     def _call(self, method: str, *args: Any, **kwargs: Any) -> Any:
-        answer = ray.get(self._owner.call.remote(method, *args, **kwargs))
+        try:
+            answer = ray.get(self._owner.call.remote(method, *args, **kwargs))
+        except RayActorError as error:
+            raise MocaptionError(f"{self.location}: the process that holds the database is down") from error
         if isinstance(answer, MocaptionError):
             raise answer
         return answer

@@ -1,26 +1,28 @@
-"""What HTTP requests hold. Answers are the library's own result types."""
+"""What HTTP requests and answers hold. A result is the library's own type."""
 
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
-from mocaption.database import TRAINING, Entry
+from mocaption.database import TRAINING, Draft, Entry, Rejection
+from mocaption.database.entries import tidy
 from mocaption.errors import MocaptionError
 from mocaption.motion.readers import ReadOptions
 from mocaption.motion.readers.options import parse_joint_map
 from mocaption.results import Detail
 
-MAX_FRAMES = 500_000  # over an hour at 120 a second
+from .uploads import MAX_FRAMES, Format, Order
+
 MAX_ENTRIES = 10_000
 
+Seconds = Annotated[float | None, Field(ge=0, le=1e9, description="In seconds of the file.")]
 
-class Upload(BaseModel):
-    """A motion file, and what it doesn't say. The options are those of the command line."""
 
-    model_config = ConfigDict(extra="forbid")
+class _ReadFields(BaseModel):
+    """What a file doesn't say. The options are those of the command line."""
 
-    file: UploadFile
     fps: float | None = None
     skeleton: str | None = None
     force_fps: float | None = None
@@ -32,11 +34,21 @@ class Upload(BaseModel):
     lead_in: int | None = None
     max_gap: float | None = None
 
-    def read_options(self) -> ReadOptions:
-        given = self.model_dump(include=set(Upload.model_fields) - {"file"}, exclude_none=True)
+
+class Upload(_ReadFields):
+    model_config = ConfigDict(extra="forbid")
+
+    file: UploadFile
+    start: Seconds = None
+    end: Seconds = None
+    format: Format = Format.JSON
+
+    def order(self, detail: Detail | None = None, text: str | None = None) -> Order:
+        given = self.model_dump(include=set(_ReadFields.model_fields), exclude_none=True)
         if self.joint_map is not None:
             given["joint_map"] = parse_joint_map(self.joint_map)
-        return ReadOptions(**given, max_frames=MAX_FRAMES)
+        options = ReadOptions(**given, max_frames=MAX_FRAMES)
+        return Order(self.file.filename or "upload", options, self.start, self.end, detail, text, self.format)
 
 
 class CaptionRequest(Upload):
@@ -51,19 +63,57 @@ class NewEntry(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     caption: str
-    low_level: str
+    low_level: Annotated[str | None, Field(description="What the limbs do. Default: written for you.")] = None
     source: str = "http"
 
-    def entry(self) -> Entry:
-        entry = Entry(self.caption, self.low_level, self.source)
-        entry.check()
-        if entry.source == TRAINING:
-            raise MocaptionError(f"the source {TRAINING!r} is kept for a model's own entries")
-        return entry
+    def draft(self) -> Draft:
+        draft = Draft(self.caption, self.low_level, users_source(self.source))
+        draft.entry().check()
+        return draft
+
+
+def users_source(source: str) -> str:
+    if tidy(source) == TRAINING:
+        raise MocaptionError(f"the source {TRAINING!r} is kept for a model's own entries")
+    return source
 
 
 class NewEntries(BaseModel):
     entries: Annotated[list[NewEntry], Field(max_length=MAX_ENTRIES)]
+
+
+class Added(BaseModel):
+    """The last two are left out when there are none."""
+
+    added: int
+    duplicates: int
+    rejected: list[Rejection] = []
+    unexpanded: int = 0
+
+
+class Removed(BaseModel):
+    removed: int
+
+
+class StoredEntry(BaseModel):
+    id: str
+    caption: str
+    low_level: str
+    source: str
+    added: datetime
+
+    @classmethod
+    def of(cls, entry: Entry) -> "StoredEntry":
+        return cls.model_validate(entry, from_attributes=True)
+
+
+class FoundEntry(StoredEntry):
+    score: float
+
+
+class EntryPage(BaseModel):
+    entries: list[StoredEntry]
+    cursor: Annotated[str | None, Field(description="Of the next page, if there is one.")]
 
 
 class Problem(BaseModel):

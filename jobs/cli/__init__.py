@@ -25,6 +25,7 @@ for command in (
     evaluate.evaluate,
     score.score,
     serve.serve,
+    serve.swap,
 ):
     app.command()(command)
 app.add_typer(db.app, name="db")

@@ -4,6 +4,7 @@ import shlex
 import shutil
 import subprocess
 import tomllib
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -42,8 +43,17 @@ def strict(schema):
     return schema
 
 
+def ray_object(objects):
+    return objects.get("RayJob") or objects["RayService"]
+
+
+def ray_cluster(objects):
+    spec = ray_object(objects)["spec"]
+    return spec.get("rayClusterSpec") or spec["rayClusterConfig"]
+
+
 def lasting_pods(objects):
-    cluster = objects["RayJob"]["spec"]["rayClusterSpec"]
+    cluster = ray_cluster(objects)
     groups = [cluster["headGroupSpec"], *cluster["workerGroupSpecs"], objects["StatefulSet"]["spec"]]
     return [group["template"]["spec"] for group in groups]
 
@@ -53,27 +63,41 @@ def overlay(request):
     return request.param
 
 
-@pytest.fixture(scope="module")
-def rayjob_schema(real_data):
-    crd = yaml.load(gzip.decompress((real_data / "kuberay/rayjobs.yaml.gz").read_bytes()), yaml.CSafeLoader)
+@cache
+def kuberay_schema(data, kind):
+    crd = yaml.load(
+        gzip.decompress((data / f"kuberay/{kind.lower()}s.yaml.gz").read_bytes()), yaml.CSafeLoader
+    )
     (current,) = [each for each in crd["spec"]["versions"] if each["name"] == "v1"]
     return strict(current["schema"]["openAPIV3Schema"])
 
 
-def test_kuberay_accepts_the_job_and_would_refuse_a_misspelt_one(overlay, rayjob_schema):
-    job, validator = render(overlay)["RayJob"], jsonschema.Draft4Validator(rayjob_schema)
-    validator.validate(job)
-    job["spec"]["rayClusterSpec"]["workerGroupSpecs"][0]["template"]["spec"]["containers"][0]["imag"] = "x"
-    assert not validator.is_valid(job)
+def test_kuberay_accepts_the_object_and_would_refuse_a_misspelt_one(overlay, real_data):
+    objects = render(overlay)
+    validator = jsonschema.Draft4Validator(kuberay_schema(real_data, ray_object(objects)["kind"]))
+    validator.validate(ray_object(objects))
+    ray_cluster(objects)["workerGroupSpecs"][0]["template"]["spec"]["containers"][0]["imag"] = "x"
+    assert not validator.is_valid(ray_object(objects))
 
 
-def test_qdrants_pod_is_a_valid_pod(overlay, rayjob_schema):
-    pod_schema = rayjob_schema["properties"]["spec"]["properties"]["submitterPodTemplate"]
+def test_qdrants_pod_is_a_valid_pod(overlay, real_data):
+    pod_schema = kuberay_schema(real_data, "RayJob")["properties"]["spec"]["properties"][
+        "submitterPodTemplate"
+    ]
     jsonschema.Draft4Validator(pod_schema).validate(render(overlay)["StatefulSet"]["spec"]["template"])
 
 
-def test_the_entry_point_parses_and_fills_the_workers_exactly(overlay):
-    job = render(overlay)["RayJob"]["spec"]
+def test_the_service_scales_its_pods_and_uses_the_qdrant_beside_it():
+    objects = render(ROOT / "k8s/overlays/serve")
+    assert ray_cluster(objects)["enableInTreeAutoscaling"]
+    *_, model = yaml.safe_load(objects["RayService"]["spec"]["serveConfigV2"])["applications"]
+    qdrant = objects["Service"]
+    assert model["args"]["db"] == f"http://{qdrant['metadata']['name']}:{qdrant['spec']['ports'][0]['port']}"
+
+
+@pytest.mark.parametrize("name", ["cpu", "gpu"])
+def test_the_entry_point_parses_and_fills_the_workers_exactly(name):
+    job = render(ROOT / "k8s/overlays" / name)["RayJob"]["spec"]
     program, command, preset, *overrides = shlex.split(job["entrypoint"])
     config = load_config(preset, overrides)
     assert (program, command, config.address) == ("mocaption", "train", "auto")
@@ -87,7 +111,8 @@ def test_the_entry_point_parses_and_fills_the_workers_exactly(overlay):
 
 def test_pods_are_unprivileged_limited_and_probed(overlay):
     objects = render(overlay)
-    for pod in [*lasting_pods(objects), objects["RayJob"]["spec"]["submitterPodTemplate"]["spec"]]:
+    submitters = [objects["RayJob"]["spec"]["submitterPodTemplate"]["spec"]] if "RayJob" in objects else []
+    for pod in [*lasting_pods(objects), *submitters]:
         (container,) = pod["containers"]
         assert pod["securityContext"]["runAsNonRoot"]
         assert container["securityContext"]["allowPrivilegeEscalation"] is False
@@ -98,7 +123,7 @@ def test_pods_are_unprivileged_limited_and_probed(overlay):
 
 def test_ray_and_qdrant_need_keys_that_come_from_secrets(overlay):
     objects = render(overlay)
-    assert objects["RayJob"]["spec"]["rayClusterSpec"]["authOptions"]["mode"] == "token"
+    assert ray_cluster(objects)["authOptions"]["mode"] == "token"
     for pod in lasting_pods(objects):
         (key,) = [
             variable for variable in pod["containers"][0]["env"] if variable["name"].endswith("API_KEY")
@@ -107,7 +132,7 @@ def test_ray_and_qdrant_need_keys_that_come_from_secrets(overlay):
 
 
 def test_versions_follow_the_package(overlay):
-    declared = render(overlay)["RayJob"]["spec"]["rayClusterSpec"]["rayVersion"]
+    declared = ray_cluster(render(overlay))["rayVersion"]
     assert declared.split(".")[:2] == version("ray").split(".")[:2]
     assert load(overlay / "kustomization.yaml")["images"][0]["newTag"] == version("mocaption")
 
