@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-INT8_LIMIT = 127
+INT8_LIMIT, UINT8_ZERO = 127, 128
+USUAL_ROWS = 16
 LARGE_WEIGHT = 2**18  # below this many elements, a call to oneDNN costs what it saves
 
 
@@ -42,18 +43,23 @@ class Int8Linear(nn.Module):
 
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         super().__init__()
-        integers, scales = _quantised(weight)
-        self.integers, self.scales, self.bias = integers.contiguous().T, scales.flatten(), bias
+        scales = _scales(weight)
+        integers = (weight / scales).round_().to(torch.int8).contiguous()
+        packed = torch.ops.onednn.qlinear_prepack(integers, [USUAL_ROWS, weight.shape[1]])
+        self.weights = packed, scales.flatten(), torch.zeros(len(weight), dtype=torch.long)
+        self.bias, self.offset = bias, torch.tensor(UINT8_ZERO + 0.5)  # the half makes truncation round
 
     def forward(self, rows: Tensor) -> Tensor:
-        integers, scales = _quantised(rows.flatten(0, -2))
-        sums = torch._int_mm(integers, self.integers).float().mul_(scales)
-        return torch.addcmul(self.bias, sums, self.scales, out=sums).view(*rows.shape[:-1], -1)
+        scales = _scales(rows)
+        integers = torch.addcdiv(self.offset, rows, scales).to(torch.int32).to(torch.uint8)
+        sums = torch.ops.onednn.qlinear_pointwise.default(
+            integers, 1.0, UINT8_ZERO, *self.weights, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return torch.addcmul(self.bias, sums, scales, out=sums)
 
 
-def _quantised(rows: Tensor) -> tuple[Tensor, Tensor]:
-    scales = rows.abs().amax(dim=1, keepdim=True).clamp_(min=1e-12).div_(INT8_LIMIT)
-    return (rows / scales).round_().to(torch.int8), scales
+def _scales(rows: Tensor) -> Tensor:
+    return rows.abs().amax(dim=-1, keepdim=True).clamp_(min=1e-12).div_(INT8_LIMIT)
 
 
 def _one_dnn(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
