@@ -6,6 +6,7 @@ from dataclasses import replace
 from typer.testing import CliRunner
 
 from commands import rows
+from humanml3d_layout import write_layout
 from mocaption.datasets import read_dataset
 from mocaption.jobs import importing
 from mocaption.jobs.cli import app
@@ -31,6 +32,17 @@ def test_an_expanded_manifest_elsewhere_has_the_same_clips(web, tmp_path):
     kick, bow, hop = read_dataset(str(tmp_path / "set/clips.csv")).clips
     expected = [replace(kick, low_level="the right leg swings"), bow, hop]
     assert read_dataset(str(tmp_path / "new/clips.jsonl")).clips == expected
+
+
+def test_a_humanml3d_folder_becomes_a_manifest_of_the_same_motions(web, synthetic, tmp_path):
+    clips = read_dataset(str(synthetic)).clips[:2]
+    write_layout(tmp_path / "set", [(*clip.read().values(), clip.captions, "train") for clip in clips])
+    web.answer = lambda request: request.completion("the legs step")
+    arguments = ["db", "expand", tmp_path / "set", "--output", tmp_path / "set/llm.jsonl", "--llm", "any"]
+    CliRunner().invoke(app, [*map(str, arguments), "--llm-url", web.url])
+    before, after = (read_dataset(str(tmp_path / name)).clips for name in ("set", "set/llm.jsonl"))
+    assert after == [replace(clip, low_level="the legs step", lemmas=()) for clip in before]
+    assert rows((tmp_path / "set/llm.jsonl").read_text())[0]["motion"].startswith("new_joints/")
 
 
 def test_expand_train_import_on_ray_and_caption(web, bench, tmp_path, monkeypatch):

@@ -108,6 +108,7 @@ def test_a_users_entries_are_never_taken_for_training_entries(tmp_path):
             "Exercise\nName;Description\nLunge;knee bends\n",
             [("a person does a lunge", "knee bends")],
         ),
+        ("a.csv", "```csv\ncaption\na kick\n```\n", [("a kick", None)]),
         ("a.csv", "caption\na man waves, then bows\n", [("a man waves, then bows", None)]),
         (
             "a.jsonl",

@@ -59,6 +59,8 @@ class _Place:
 
 
 def html_blocks(content: bytes) -> Iterator[Block]:
+    if not content.strip():
+        raise MocaptionError("the file is empty")
     return _blocks(content, lambda tag: tag.sourceline)
 
 

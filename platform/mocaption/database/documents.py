@@ -121,7 +121,7 @@ def _outline(items: list[_Item]) -> list[Definition]:
         elif _ASIDE.fullmatch(name) or (owner is None and item.rank >= BELOW_HEADINGS):
             asides.append(item.term)
             stack.append((item.rank, "aside", owner := None))
-        elif _is_part(item) or counts[name] >= LABEL_REPEATS:
+        elif _is_part(item) or (counts[name] >= LABEL_REPEATS and not (owner and owner.is_group)):
             stack.append((item.rank, "part", owner))
         elif item.role == "ol" and owner and _has_steps(owner, role):
             text = f"{item.term}: {text}"

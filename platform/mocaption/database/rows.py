@@ -23,7 +23,7 @@ MAX_PARQUET_ROWS = 10_000_000
 LIST_SHARE = 0.8  # of a text's lines, which make it a glossary or a list of terms
 LISTED_TERM_WORDS = 3
 
-_HUMANML3D_TAGS = re.compile(r"#[^#]*/[^#]*#[^#]*#[^#]*$")  # caption#word/POS ...#start#end
+_HUMANML3D_TAGS = re.compile(r"#[^#/]*/[^#]*#[\w.-]+#[\w.-]+\s*$")  # caption#word/POS ...#start#end
 _BULLET = re.compile(r"^(?:[-*\u2022]|\d+[.)])\s+")
 
 

@@ -23,6 +23,7 @@ _MARKDOWN, _HTML = (".md", ".markdown"), (".html", ".htm", ".xhtml")
 SUFFIXES = (*_TEXT, *_TABLE, *_JSON, ".parquet", *_MARKDOWN, *_HTML)
 
 _HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", re.IGNORECASE)
+_CODE_FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)  # around what was copied from a chat
 _RESERVED = f"the source {TRAINING!r} is kept for a model's own entries; choose another with --source"
 
 log = logging.getLogger(__name__)
@@ -94,11 +95,11 @@ def _rows(file: File) -> Iterator[tuple[int, tables.Row | str]]:
         return rows.parquet_rows(file.content)
     if file.suffix in _MARKDOWN + _HTML or _HTML_START.match(file.content):
         return _document_rows(file)
-    text = tables.decode(file.content)
+    text = _CODE_FENCE.sub("", tables.decode(file.content))
     if file.suffix in _JSON or tables.is_json(text):
         return ((line, tables.cleaned(row)) for line, row in tables.json_rows(text))
     if columns := rows.header_columns(text, certain=file.suffix in _TABLE):
-        return tables.parse_rows(file.content, columns)
+        return tables.parse_rows(text.encode(), columns)
     if file.suffix in _TABLE:
         raise MocaptionError(f"no header row with {rows.NO_CAPTION_COLUMN}")
     if file.suffix not in (*_TEXT, ""):

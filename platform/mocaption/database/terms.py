@@ -10,8 +10,9 @@ from mocaption.database.entries import tidy
 from mocaption.database.words import words
 
 MAX_TERM_WORDS = 5
+MAX_TERM_CHARACTERS = 80
 
-SUBJECT = re.compile(
+_SUBJECT = re.compile(
     r"(?:(?:an?|the|this)\s+(?:\w+\s+)?)?"
     r"(?:person|human|man|woman|figure|subject|guy|individual|character|someone|somebody|he|she|they)\b",
     re.IGNORECASE,
@@ -25,11 +26,16 @@ _ADVERB = (
 _AS_VERB = rf"(?:$|\s+(?:{_DETERMINER}|{_ADVERB})\b)"
 _GERUND = re.compile(rf"\w*[aeiouy]\w*(?<!sw)(?<!spr)(?<!str)ing{_AS_VERB}")
 _THIRD_PERSON = re.compile(rf"\w+[^su\W]s(?!$){_AS_VERB}")
+_SEPARATOR = re.compile(r":\s|\t|\s[-=\u2013]{1,2}\s|\u2014")
 _UNCOUNTED = re.compile(r"(?:[^sui]s|\w{2}(?<!sw)(?<!spr)(?<!str)ing)$")
 
 
 def is_term(text: str) -> bool:
-    return 0 < len(text.split()) <= MAX_TERM_WORDS and not SUBJECT.match(text)
+    return (
+        len(text) <= MAX_TERM_CHARACTERS
+        and 0 < len(text.split()) <= MAX_TERM_WORDS
+        and not _SUBJECT.match(text)
+    )
 
 
 def caption_for(term: str) -> str:
@@ -37,7 +43,7 @@ def caption_for(term: str) -> str:
     term = tidy(term)
     name = re.sub(r"(?<=\w) ?\([^()]*\)$", "", term).rstrip(".:").lower()  # less a note, as of pronunciation
     name = re.sub(r"^(?:how to (?:do|perform) )?(?:(?:an?|the) )?", "", name)
-    if SUBJECT.match(term) or not is_term(name) or not words(name):
+    if _SUBJECT.match(term) or not is_term(name) or not words(name):
         return term
     if _GERUND.match(name):
         return f"a person is {name}"
@@ -45,11 +51,11 @@ def caption_for(term: str) -> str:
         return f"a person {name}"
     if re.search(rf"^how to |\s(?:{_DETERMINER})\s", name):  # an instruction, as in "touch your toes"
         return term
-    article = "" if _UNCOUNTED.search(name) else "an " if re.match(r"[aeiouéè](?<!^o(?=ne))", name) else "a "
+    article = "" if _UNCOUNTED.search(name) else "an " if re.match(r"(?!one)[aeiouéè]", name) else "a "
     return f"a person does {article}{name}"
 
 
 def split_definition(text: str) -> tuple[str, str] | None:
     """The two halves of "Term: description", also with a dash or a tab between them."""
-    found = re.match(r"(.{1,80}?)(?:\n?:\s|\t|\s[-=\u2013\u2014]{1,2}\s|\u2014)\s*(\S.*)", text, re.DOTALL)
-    return (found[1].strip(), found[2]) if found and is_term(found[1]) else None
+    term, *description = (part.strip() for part in _SEPARATOR.split(text, maxsplit=1))
+    return (term, description[0]) if any(description) and is_term(term) else None
