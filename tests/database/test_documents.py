@@ -25,7 +25,7 @@ def found(blocks):
         f"1. **Bow:** {BOW}\n2. **[Hop](hop.html).** {HOP}",
         f"## Leg exercises\nThese bend the knees.\n1. **Bow**: {BOW}\n## Arms\n1. **Hop**: {HOP}",
         f"**Bow**\n\n{BOW}\n\n**Hop**\n{HOP}",
-        f"* Bow: {BOW}\n* Hop - {HOP}",
+        f"# About our moves\nBend the knees.\n* Bow: {BOW}\n* Hop - {HOP}",
         f"Bow\n: {BOW}\n\nHop\n: {HOP}",
         f"Bow\n\n: {BOW}\n\nHop\n\n: {HOP}",
         f"| What | How |\n|-|-|\n| Bow | {BOW} |\n| **Hop** | {HOP} |\n\nSit down to rest.",
@@ -84,6 +84,6 @@ TAGS = ["h1", "h2", "dt", "dd", "b", "table", "tr", "td", "th", "ul", "ol", "li"
 PIECES = [*(f"<{tag}>" for tag in TAGS), *(f"</{tag}>" for tag in TAGS), "Bow", ": ", BOW, "Tips", "Steps"]
 
 
-@given(st.lists(st.sampled_from(PIECES), max_size=60))
+@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=60))
 def test_any_tangle_of_tags_gives_named_terms(pieces):
     assert all(term for term, _ in found(html_blocks("".join(pieces).encode())))

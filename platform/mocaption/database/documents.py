@@ -21,7 +21,7 @@ LABEL_REPEATS = 3  # a name that comes this often labels a part of each entry
 _PART = re.compile(
     r"how to(?: do| perform)?(?: it| this.*)?|(?:step|phase) \d+|steps?|instructions?|directions|technique"
     r"|form|execution|description|definition|procedure|method|movement|action|set-?up|finish"
-    r"|start(?:ing position)?"
+    r"|start(?:ing position)?|introduction|overview|summary|about(?: .*)?"
 )
 _BODY_REGION = r"arms|legs|feet|hands|head|core|(?:\w+ )?body"
 _GROUP = re.compile(
@@ -29,7 +29,7 @@ _GROUP = re.compile(
     rf"|beginner|intermediate|advanced|basics|[a-z]|{_BODY_REGION}"
 )
 _ASIDE = re.compile(
-    r"(?:table of )?contents|index|introduction|overview|about(?: .*)?|summary|conclusion|history|references"
+    r"(?:table of )?contents|index|conclusion|history|references"
     r"|see also|external links|further reading|sources?|licen[cs]e|faq|notes?|(?:\w+ )?tips?|benefits|safety"
     r"|warning|caution|(?:common )?mistakes|muscles(?: \w+)?|equipment|difficulty|level|sets|reps|variations"
 )

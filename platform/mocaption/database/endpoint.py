@@ -101,10 +101,10 @@ class Endpoint:
             raise _Transient(f"the request failed: {self._brief(str(error))}") from None
         if not response.is_success:
             raise self._refusal(response, body)
-        try:
-            return self._without_key(json.loads(body)["choices"][0]["message"]["content"] or "")
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise MocaptionError(f"the answer is not a chat completion: {self._brief(body)}") from None
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            if isinstance(reply := json.loads(body)["choices"][0]["message"]["content"] or "", str):
+                return self._without_key(reply)
+        raise MocaptionError(f"the answer is not a chat completion: {self._brief(body)}")
 
     def _refusal(self, response: httpx.Response, body: str) -> MocaptionError:
         status = response.status_code
@@ -124,7 +124,7 @@ class Endpoint:
 
     def _without_key(self, text: str) -> str:
         """A server may echo the headers. A stand-in key such as "x" is no secret, and is in many words."""
-        return text.replace(self._key, "***") if len(self._key) >= MIN_SECRET_CHARACTERS else text.strip()
+        return text.replace(self._key, "***") if len(self._key) >= MIN_SECRET_CHARACTERS else text
 
 
 def _seconds(retry_after: str) -> float:

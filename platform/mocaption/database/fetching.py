@@ -59,8 +59,9 @@ def fetch(location: str) -> File:
     if is_web(location):
         with tables.naming(shown(location)):
             return _download(location)
+    size = storage.info(location).size or 0
     with tables.naming(location):
-        check_size(storage.info(location).size or 0, MAX_BYTES)
+        check_size(size, MAX_BYTES)
     return File(storage.read_bytes(location), suffix_of(location))
 
 
