@@ -59,9 +59,11 @@ export async function post(path, content, { signal, say }) {
     const response = await send(path, content, key, signal);
     if (response.ok) return response.json();
     const reason = await reasonOf(response);
-    if (response.status === 401) keep(null);
-    if (response.status === 401 || (response.status === 403 && key)) {
-      if (await askForKey(key ? reason : "")) continue;
+    if (response.status === 401) {
+      keep(null);
+      if (await askForKey(key ? "That key was not accepted." : "")) continue;
+    } else if (response.status === 403 && key) {
+      if (await askForKey(reason)) continue;
     } else if (response.status === 503 && retries++ < MAX_RETRIES) {
       say(`The service is busy. Trying again, ${retries} of ${MAX_RETRIES}…`);
       const seconds = Math.max(Number(response.headers.get("Retry-After")) || 0, retries);
