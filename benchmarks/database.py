@@ -24,13 +24,14 @@ import numpy as np
 
 from mocaption.database import Entry, open_database
 from mocaption.database.catalogue import batches
+from mocaption.database.model import LowLevelEmbedder
 
 TIED = 1000  # entries that share one low-level text, and a source
 ADDED_AT_ONCE = 20_000
 FILLER = "the left arm rises and the knees bend " * 5
 
 
-class RandomModel:
+class RandomModel(LowLevelEmbedder):
     dimension = 384
 
     def __init__(self, name: str = "random") -> None:

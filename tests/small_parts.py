@@ -8,11 +8,11 @@ from transformers import BertConfig, BertModel, GPT2Config, GPT2LMHeadModel, Pre
 
 from mocaption.config import load_config
 from mocaption.datasets import read_dataset
-from mocaption.models.model import CaptionModel
 from mocaption.training.bank import CaptionBank
 from mocaption.training.corpus import Corpus, prepare
 from mocaption.training.examples import make_example
 from mocaption.training.schedule import Draw
+from mocaption.training.starting import bank_for, start
 
 SMALL_TRANSFORMERS = [
     f"model.{part}.{setting}"
@@ -62,7 +62,7 @@ class Bench:
         self.manifest, self.folder = manifest, write_pretrained(folder)
         clips = [clip for clip in read_dataset(str(manifest)).clips if clip.split != "test"]
         prepared = [
-            prepare(c, f"{folder}/joints/{c.id}.npy", self.config("tiny"), mirror=True) for c in clips
+            prepare(c, f"{folder}/joints/{c.id}.npy", self.config("starter"), mirror=True) for c in clips
         ]
         samples = [sample for views, _ in prepared for sample in views]
         train, val = ([sample for sample in samples if sample.split == split] for split in ("train", "val"))
@@ -77,11 +77,10 @@ class Bench:
 
     def build(self, preset, *overrides):
         config = self.config(preset, *overrides)
-        torch.manual_seed(0)
-        model = CaptionModel(config.model, self.corpus.texts()).eval()
-        model.set_statistics(*self.corpus.statistics())
-        bank = CaptionBank(self.corpus.train, model)
-        bank.refresh(model.text_encoder.embed(bank.texts))
+        model, corpus = start(config, self.corpus)
+        bank = bank_for(model.eval(), corpus, config)
+        if isinstance(bank, CaptionBank):
+            bank.refresh(model.text_encoder.embed(bank.texts))
         return config, model, bank
 
     def examples(self, config, count=4):

@@ -61,5 +61,5 @@ def test_a_bad_setting_is_named_in_one_line(override, cause):
 def test_what_is_missing_is_named():
     with pytest.raises(MocaptionError, match=r"add data\.path="):
         load_config("compact", ["output=run"])
-    with pytest.raises(MocaptionError, match="compact, humanml3d"):
+    with pytest.raises(MocaptionError, match="compact, finetune"):
         load_config("compcat", REQUIRED)

@@ -6,18 +6,20 @@ from dataclasses import asdict
 from pathlib import Path
 
 from mocaption import storage
-from mocaption.config import Config
+from mocaption.config import Config, as_plain
 from mocaption.datasets import Dataset, read_dataset
 from mocaption.errors import MocaptionError
+from mocaption.models.folder import STARTER_NAME, open_base
 from mocaption.models.pretrained import fetch
 from mocaption.motion.readers import ReadOptions
 from mocaption.results import Failure
 
 from ..claims import claim
 from ..cluster import connect, cores
-from .run_folder import UNUSABLE, WORK, RunFolder
+from .run_folder import UNUSABLE, WORK, RunFolder, flattened
 
 FAILURES_SHOWN = 10
+FREE_KEYS = (".k", ".beams", ".dropout", ".frozen", ".noise", ".max_clips")  # they shape no weight
 
 log = logging.getLogger("mocaption")
 
@@ -25,7 +27,9 @@ log = logging.getLogger("mocaption")
 def train(config: Config) -> None:
     """Train, or go on with the same run where it stopped. Whatever can be refused is, before Ray starts."""
     config = with_absolute_paths(config)
-    dataset = read_dataset(config.data.path, ReadOptions(fps=config.data.fps, skeleton=config.data.skeleton))
+    dataset = _read(config)
+    if config.init:
+        _check_base(config, config.init)
     if not any(clip.split == "train" for clip in dataset.clips):
         raise _nothing_to_train(config, dataset.unusable)
     for name in filter(None, (config.model.decoder.pretrained, config.model.text_encoder.pretrained)):
@@ -51,10 +55,32 @@ def with_absolute_paths(config: Config) -> Config:
     """The config as a worker, which has another working directory, must read it."""
     config = deepcopy(config)
     config.output, config.data.path = storage.absolute(config.output), storage.absolute(config.data.path)
+    if config.data.rough:
+        config.data.rough = storage.absolute(config.data.rough)
+    if config.init and config.init != STARTER_NAME:
+        config.init = storage.absolute(config.init)
     for part in (config.model.decoder, config.model.text_encoder):
         if part.pretrained and Path(part.pretrained).expanduser().is_dir():
             part.pretrained = storage.absolute(part.pretrained)
     return config
+
+
+def _read(config: Config) -> Dataset:
+    options = ReadOptions(fps=config.data.fps, skeleton=config.data.skeleton)
+    dataset = read_dataset(config.data.path, options)
+    return dataset.with_rough(read_dataset(config.data.rough, options)) if config.data.rough else dataset
+
+
+def _check_base(config: Config, init: str) -> None:
+    base = open_base(init)
+    if base.location == config.output:
+        raise MocaptionError(f"{init} is both init and output: choose another output")
+    own, inherited = (dict(flattened(as_plain(model), "model.")) for model in (config.model, base.config))
+    if differing := [
+        key for key in inherited if own.get(key) != inherited[key] and not key.endswith(FREE_KEYS)
+    ]:
+        settings = " ".join(f"{key}={inherited[key]}" for key in differing[:3])
+        raise MocaptionError(f"{init} has {settings}: to fine-tune it, use the preset and sizes that made it")
 
 
 def _check_cluster(config: Config, claim_file: str) -> None:

@@ -37,6 +37,10 @@ class RunFolder:
     def checkpoint(self) -> str:
         return self.path(WORK, "checkpoint.safetensors")
 
+    @property
+    def fit(self) -> str:
+        return self.path(WORK, "fit.safetensors")
+
     def check(self, config: Config, dataset: Dataset) -> bool:
         """Whether this run has finished here. Another's output is refused, unless it may be replaced."""
         names = storage.list_names(self.location)
@@ -52,7 +56,8 @@ class RunFolder:
         if config.overwrite or STATE not in names:
             return False
         state, recipe = self._state(), _recipe(config, dataset)
-        earlier = state["recipe"]
+        # A setting that is newer than the run had its default there.
+        earlier = dict(flattened(as_plain(Config()))) | state["recipe"]
         if changed := [f"{key}: {earlier.get(key)}" for key in recipe if earlier.get(key) != recipe[key]]:
             raise MocaptionError(
                 f"{self.location} holds another run ({'; '.join(changed[:3])}): "
@@ -91,13 +96,13 @@ class RunFolder:
 
 
 def _recipe(config: Config, dataset: Dataset) -> dict[str, Any]:
-    recipe = {key: value for key, value in _flattened(as_plain(config)) if key not in PLACEMENT_KEYS}
+    recipe = {key: value for key, value in flattened(as_plain(config)) if key not in PLACEMENT_KEYS}
     return recipe | {"the dataset's clips": hashlib.sha256(repr(dataset.clips).encode()).hexdigest()[:16]}
 
 
-def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterable[tuple[str, Any]]:
+def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterable[tuple[str, Any]]:
     for key, value in settings.items():
         if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
+            yield from flattened(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value

@@ -9,19 +9,21 @@ import numpy as np
 import torch
 from torch import distributed
 
-from mocaption import takes
+from mocaption import storage, takes
 from mocaption.config import Config, Method
 from mocaption.errors import MocaptionError
 from mocaption.evaluation import score_captions
 from mocaption.models.folder import save_model
-from mocaption.models.model import CaptionModel
 from mocaption.results import Detail
 from mocaption.stages import BATCH_SIZE, Stages
 from mocaption.training.bank import CaptionBank
 from mocaption.training.corpus import Corpus, Sample
 from mocaption.training.examples import Example
+from mocaption.training.fitting import Fit
 from mocaption.training.objective import Objective
+from mocaption.training.recurrent import RecurrentObjective
 from mocaption.training.schedule import Schedule
+from mocaption.training.starting import bank_for, start
 from mocaption.training.synchronous import SynchronousObjective
 
 from .checkpoint import Checkpoint
@@ -32,6 +34,8 @@ from .run_folder import HISTORY, TENSORBOARD, RunFolder
 
 Item = TypeVar("Item")
 
+_OBJECTIVES: dict[Method, Any] = {Method.sync: SynchronousObjective, Method.ranked: RecurrentObjective}
+
 
 class Worker:
     def __init__(self, config: Config, corpus: Corpus, device: torch.device) -> None:
@@ -39,19 +43,17 @@ class Worker:
         self.rank = distributed.get_rank()
         self.schedule = Schedule(len(corpus.train), config.train, config.seed)
 
-        torch.manual_seed(config.seed)
-        model = CaptionModel(config.model, corpus.texts())
-        model.set_statistics(*corpus.statistics())
+        model, corpus = start(config, corpus, self._fit_once)
         checkpoint = Checkpoint.load(self.folder.checkpoint)
         if checkpoint:
             model.load_state_dict(checkpoint.weights, strict=False)
         self.history = checkpoint.history if checkpoint else []
         self._saved_moments = checkpoint.moments if checkpoint else None
-        kind = SynchronousObjective if config.model.method is Method.sync else Objective
+        kind = _OBJECTIVES.get(config.model.method, Objective)
         self.objective = kind(model.place(device), config.loss)
         self.engine = Engine(self.objective, config.train)
         self.model = self.engine.model
-        self.bank = CaptionBank(corpus.train, self.model)
+        self.bank = bank_for(self.model, corpus, config)
 
         first_step = len(self.history) * self.schedule.steps_per_epoch
         self._batches = worker_batches(corpus.train, self.schedule, first_step, self.rank, config)
@@ -66,6 +68,13 @@ class Worker:
             self._epoch()
         if self._progress:
             self._progress.close()
+
+    def _fit_once(self, fit: Callable[[], Fit]) -> Fit:
+        """It is kept, since a fit on another machine could turn the codes that the decoder has learned."""
+        if self.rank == 0 and not storage.exists(self.folder.fit):
+            storage.write_bytes(self.folder.fit, fit().to_bytes())
+        distributed.barrier()
+        return Fit.from_bytes(storage.read_bytes(self.folder.fit))
 
     def _epoch(self) -> None:
         self.model.phrases.forget()  # as in a run that resumes here, so that the two agree to the last bit
@@ -95,7 +104,8 @@ class Worker:
         return losses
 
     def _refresh_vectors(self) -> None:
-        self.bank.refresh(np.stack(_shared_out(self.model.text_encoder.embed, self.bank.texts)))
+        if isinstance(self.bank, CaptionBank):
+            self.bank.refresh(np.stack(_shared_out(self.model.text_encoder.embed, self.bank.texts)))
 
     def _validate(self) -> dict[str, float]:
         if not self.corpus.val:

@@ -27,6 +27,7 @@ class Method(StrEnum):
     top1 = auto()  # the best retrieved caption is the answer
     base = auto()  # motion straight to caption
     sync = auto()  # the Synchronous Transformer
+    ranked = auto()  # a recogniser chooses among written and retrieved captions
 
 
 class Query(StrEnum):
@@ -53,6 +54,9 @@ class Precision(StrEnum):
 @dataclass
 class DataConfig:
     path: str = MISSING
+    rough: str | None = None
+    keep_captions: bool = True
+    glossary: bool = False
     fps: float | None = _within(None, 1)
     skeleton: str | None = None
     mirror: bool = True
@@ -108,6 +112,13 @@ class AlignerConfig:
 
 
 @dataclass
+class RecogniserConfig:
+    code: int = _within(256, 8, 1024)
+    noise: float = _within(0.25, 0.01)
+    max_clips: int = _within(8000, 2, 30_000)
+
+
+@dataclass
 class ModelConfig:
     method: Method = Method.complete
     query: Query = Query.measured
@@ -117,9 +128,15 @@ class ModelConfig:
     decoder: DecoderConfig = field(default_factory=DecoderConfig)
     text_encoder: TextEncoderConfig = field(default_factory=TextEncoderConfig)
     aligner: AlignerConfig | None = field(default_factory=AlignerConfig)
+    recogniser: RecogniserConfig = field(default_factory=RecogniserConfig)
 
     @property
     def retrieves(self) -> bool:
+        return self.learns_to_query or self.method is Method.ranked
+
+    @property
+    def learns_to_query(self) -> bool:
+        """As in HiCAM2T: the decoder learns the low-level text, and the text encoder to search by it."""
         return self.method in (Method.complete, Method.top1)
 
     @property
@@ -128,7 +145,7 @@ class ModelConfig:
 
     @property
     def writes_query(self) -> bool:
-        return self.retrieves and self.query is Query.generated
+        return self.learns_to_query and self.query is Query.generated
 
 
 @dataclass
@@ -169,6 +186,7 @@ class TrainConfig:
 @dataclass
 class Config:
     output: str = MISSING
+    init: str | None = None
     overwrite: bool = False
     address: str | None = None
     seed: int = _within(0, 0, 2**32 - 1)
@@ -259,5 +277,13 @@ def _contradictions(config: Config) -> Iterator[str]:
         yield "loss.alignment=0 would leave the aligner untrained: to do without it, set model.aligner=null"
     if model.method is not Method.sync and model.decoder.window is not None:
         yield "model.decoder.window belongs to model.method=sync"
+    if model.method is Method.ranked and model.text_encoder.tuned is not Tuned.none:
+        yield "model.method=ranked needs model.text_encoder.tuned=none"
+    if model.method is Method.ranked and model.decoder.pretrained:
+        yield "model.method=ranked needs model.decoder.pretrained=null"
+    if model.method is not Method.ranked and (config.data.rough or config.data.glossary):
+        yield "data.rough and data.glossary belong to model.method=ranked"
+    if not (config.data.keep_captions or config.data.rough or config.data.glossary):
+        yield "data.keep_captions=false needs data.rough or data.glossary, or the database would be empty"
     if model.writes_query and not config.loss.low_level:
         yield "model.query=generated needs loss.low_level above 0, or the decoder never learns to write it"

@@ -1,20 +1,17 @@
-"""Choosing among the decoder's candidates, and checking the choice against the motion.
+"""Choosing among the decoder's candidates, for a model that has no recogniser.
 
 The likeliest sentence is often the vaguest. The one closest in meaning to the other candidates and to the
 retrieved captions names the right action more often.
 """
 
-import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from mocaption.results import Retrieved
-from mocaption.text import swap_sides
 
 # A retrieved caption's vote falls by a factor of e for each this much that its score trails the best.
 SCORE_SCALE = 0.1
-_SIDE = re.compile(r"\b(left|right)(?:wards?)?\b")
 
 
 def most_agreed(
@@ -38,9 +35,3 @@ def _choose(vectors: np.ndarray, retrieved: Sequence[Retrieved]) -> int:
         scores = np.array([entry.score for entry in retrieved])
         agreed = agreed + np.average(found, axis=0, weights=np.exp((scores - scores.max()) / SCORE_SCALE))
     return int(np.argmax(candidates @ agreed))
-
-
-def on_measured_side(caption: str, measured: str) -> str:
-    """A small decoder confuses left and right. Where the joints show only one of them, that one is meant."""
-    said, seen = (set(_SIDE.findall(text)) for text in (caption, measured))
-    return swap_sides(caption) if len(said) == len(seen) == 1 and said != seen else caption

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+SCORE_DECIMALS = 3
+
 
 class Detail(StrEnum):
     """What a result's segments hold."""

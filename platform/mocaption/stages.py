@@ -6,25 +6,29 @@
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from mocaption import timing
+from mocaption import choosing, leads, timing
 from mocaption.config import Method, ModelConfig
-from mocaption.consensus import most_agreed, on_measured_side
+from mocaption.consensus import most_agreed
+from mocaption.leads import Leads, as_retrieved
+from mocaption.motion.description import Event
+from mocaption.ranking import Judge
 from mocaption.results import Retrieved, Word
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from mocaption.database.entries import Match
-    from mocaption.models.motion_encoder import MotionEncoder
+    from mocaption.models.recogniser import Recogniser
+    from mocaption.models.views import Views
+    from mocaption.models.vocabulary import Written
 
 NAMES = ("encode", "describe", "retrieve", "caption", "align")
 BATCH_SIZE = 16
-SCORE_DECIMALS = 3
 
 
 class Model(Protocol):
@@ -33,7 +37,11 @@ class Model(Protocol):
     config: ModelConfig
 
     @property
-    def motion_encoder(self) -> "MotionEncoder": ...
+    def motion_encoder(self) -> Any: ...
+    @property
+    def recogniser(self) -> "Recogniser": ...
+    @property
+    def views(self) -> "Views": ...
     @property
     def decoder(self) -> Any: ...
     @property
@@ -44,6 +52,7 @@ class Model(Protocol):
 
 class Database(Protocol):
     def search(self, queries: Sequence[str], k: int) -> list[list["Match"]]: ...
+    def nearest(self, vectors: np.ndarray, k: int) -> list[list["Match"]]: ...
 
 
 @dataclass(frozen=True)
@@ -52,10 +61,12 @@ class Work:
 
     start: float
     end: float
-    motion: np.ndarray  # patches of features, until `encode` makes them the decoder's tokens
+    motion: np.ndarray  # patches of features or a signature, until `encode` makes it what the decoder reads
     frames: np.ndarray | None  # the features of every frame, if the words are to be timed
+    events: tuple[Event, ...] = ()  # those behind a measured `low_level`
     low_level: str | None = None
     retrieved: tuple[Retrieved, ...] = ()
+    leads: Leads = field(default_factory=Leads)
     caption: str | None = None
     confidence: float = 1.0
     words: tuple[Word, ...] = ()
@@ -67,6 +78,10 @@ class Stages:
     database: Database
 
     def encode(self, batch: Sequence[Work]) -> list[Work]:
+        if self.model.config.method is Method.ranked:
+            return [
+                replace(work, motion=self.model.recogniser.code(work.motion, work.events)) for work in batch
+            ]
         import torch
 
         with torch.no_grad():
@@ -80,6 +95,8 @@ class Stages:
         return [replace(work, low_level=text) for work, text in zip(batch, written, strict=True)]
 
     def retrieve(self, batch: Sequence[Work]) -> list[Work]:
+        if self.model.config.method is Method.ranked:
+            return self._retrieve_by_views(batch)
         found = self.database.search([str(work.low_level) for work in batch], self.model.config.k)
         return [
             replace(work, retrieved=tuple(map(as_retrieved, matches)))
@@ -92,17 +109,7 @@ class Stages:
             best = [work.retrieved[0] if work.retrieved else Retrieved("", 0.0, "") for work in batch]
             written = [(top.caption, max(top.score, 0.0)) for top in best]
         else:
-            queries = [work.low_level if config.retrieves else None for work in batch]
-            retrieved = [work.retrieved for work in batch]
-            candidates = self.model.decoder.caption(_motion_tokens(batch), queries, retrieved)
-            texts = [[candidate.text for candidate in own] for own in candidates]
-            chosen = most_agreed(texts, retrieved, lambda some: self.model.phrases(some))
-            written = [own[index] for own, index in zip(candidates, chosen, strict=True)]
-        if config.method is Method.complete and not config.writes_query:
-            written = [
-                (on_measured_side(text, str(w.low_level)), p)
-                for w, (text, p) in zip(batch, written, strict=True)
-            ]
+            written = list(self._ranked(batch) if config.method is Method.ranked else self._agreed(batch))
         return [
             replace(work, caption=text, confidence=confidence)
             for work, (text, confidence) in zip(batch, written, strict=True)
@@ -137,15 +144,50 @@ class Stages:
         if name == "retrieve":
             self.database.search(["stands"], 1)
         config = self.model.config
+        ranked = config.method is Method.ranked
+        chooser = ["recogniser"] if ranked else ["phrases"] if config.decoder.beams > 1 else []
         networks = {
-            "encode": ["motion_encoder"],
+            "encode": ["recogniser" if ranked else "motion_encoder"],
             "describe": ["decoder"],
-            "caption": ["decoder", "phrases"] if config.decoder.beams > 1 else ["decoder"],
+            "caption": ["decoder", *chooser],
             "align": ["aligner", "phrases"] if config.aligner else ["decoder"],
         }
         for network in networks.get(name, []):
             getattr(self.model, network)
         return getattr(self, name)
+
+    def _retrieve_by_views(self, batch: Sequence[Work]) -> list[Work]:
+        views, k = self.model.views, self.model.config.k
+        wording, _ = views.of_queries([str(work.low_level) for work in batch], self.model.phrases)
+        found = (
+            self.database.nearest(wording, k),
+            self.database.nearest(np.stack([views.of_events(w.events) for w in batch]), leads.BY_MOVEMENT),
+            self.database.nearest(np.stack([views.of_code(w.motion) for w in batch]), leads.BY_MEANING),
+        )
+        fused = (leads.fuse(str(work.low_level), k, *own) for work, *own in zip(batch, *found, strict=True))
+        return [
+            replace(w, retrieved=shown, leads=rest) for w, (shown, rest) in zip(batch, fused, strict=True)
+        ]
+
+    def _ranked(self, batch: Sequence[Work]) -> list["Written"]:
+        written = self.model.decoder.write([work.motion for work in batch])
+        judges = (Judge(self.model.recogniser, work.motion, work.leads.voters, work.events) for work in batch)
+        return [
+            choosing.ranked(own, work.leads, work.events, judge)
+            for own, work, judge in zip(written, batch, judges, strict=True)
+        ]
+
+    def _agreed(self, batch: Sequence[Work]) -> list["Written"]:
+        queries = [work.low_level if self.model.config.retrieves else None for work in batch]
+        retrieved = [work.retrieved for work in batch]
+        candidates = self.model.decoder.caption(_motion_tokens(batch), queries, retrieved)
+        if self.model.config.method is Method.complete and not self.model.config.writes_query:
+            candidates = [
+                choosing.acceptable(own, w.events) for own, w in zip(candidates, batch, strict=True)
+            ]
+        texts = [[candidate.text for candidate in own] for own in candidates]
+        chosen = most_agreed(texts, retrieved, lambda some: self.model.phrases(some))
+        return [own[index] for own, index in zip(candidates, chosen, strict=True)]
 
 
 def used_by(config: ModelConfig) -> list[str]:
@@ -170,7 +212,3 @@ def _motion_tokens(batch: Sequence[Work]) -> list["Tensor"]:
     import torch
 
     return [torch.tensor(work.motion) for work in batch]
-
-
-def as_retrieved(match: "Match") -> Retrieved:
-    return Retrieved(match.entry.caption, round(match.score, SCORE_DECIMALS), match.entry.source)

@@ -7,13 +7,15 @@ from itertools import islice
 
 import numpy as np
 
-from mocaption.config import ModelConfig
+from mocaption.config import Method, ModelConfig
 from mocaption.errors import MocaptionError
 from mocaption.motion import Motion
-from mocaption.motion.description import Event, describe, find_events
+from mocaption.motion.description import Event, find_events
+from mocaption.motion.description.wording import narrate
 from mocaption.motion.features import features, patches
-from mocaption.results import Detail, Result, Segment, Word
-from mocaption.stages import SCORE_DECIMALS, Stages, Work
+from mocaption.motion.signature import signature
+from mocaption.results import SCORE_DECIMALS, Detail, Result, Segment, Word
+from mocaption.stages import Stages, Work
 from mocaption.timing import cut_take, merge_alike
 from mocaption.timing.phrases import split_phrases
 from mocaption.timing.words import TIME_DECIMALS
@@ -50,9 +52,9 @@ def plan(
     if [cut.still for cut in cuts] == [False]:
         cuts, detail = [], Detail.SUMMARY
 
-    whole = _work(motion, config, timed and detail is Detail.SUMMARY and not too_long)
-    if too_long:
-        whole = replace(whole, caption="", low_level=whole.low_level or describe(motion))
+    whole = _work(
+        motion, config, timed and detail is Detail.SUMMARY and not too_long, "" if too_long else None
+    )
     pieces = [_work(motion.cut(cut.start, cut.end), config, timed) for cut in cuts if not cut.still]
     if detail is Detail.LIMBS:
         return Take(id, detail, whole, pieces, [_limb_segment(event) for event in find_events(motion)])
@@ -65,9 +67,7 @@ def plan_alignment(id: str, motion: Motion, config: ModelConfig, text: str) -> T
         raise MocaptionError("this model was trained with model.aligner=null, so it cannot time words")
     if not text.split() or len(text) > MAX_TEXT_CHARACTERS:
         raise MocaptionError(f"the text to align must have from 1 to {MAX_TEXT_CHARACTERS:,} characters")
-    work = _work(motion, config, timed=True)
-    given = replace(work, caption=" ".join(text.split()), low_level=work.low_level or describe(motion))
-    return Take(id, Detail.SUMMARY, given, [], [])
+    return Take(id, Detail.SUMMARY, _work(motion, config, timed=True, caption=" ".join(text.split())), [], [])
 
 
 def finish(plans: Sequence[Take], stages: Stages) -> list[Result]:
@@ -101,15 +101,21 @@ def assemble(take: Take, finished: Sequence[Work]) -> Result:
     )
 
 
-def _work(motion: Motion, config: ModelConfig, timed: bool) -> Work:
+def _work(motion: Motion, config: ModelConfig, timed: bool, caption: str | None = None) -> Work:
     settings = config.features
     frames = features(motion, settings.fps, settings.fingers)
+    events = [] if config.writes_query and caption is None else find_events(motion)
+    recognised = config.method is Method.ranked and caption is None
     return Work(
         start=round(motion.start, TIME_DECIMALS),
         end=round(motion.end, TIME_DECIMALS),
-        motion=patches(frames, settings.patch_frames, settings.max_patches),
+        motion=signature(motion)
+        if recognised
+        else patches(frames, settings.patch_frames, settings.max_patches),
         frames=frames if timed else None,
-        low_level=None if config.writes_query else describe(motion),
+        events=tuple(events),
+        low_level=narrate(events) if events else None,
+        caption=caption,
     )
 
 

@@ -1,4 +1,4 @@
-"""Captions of mirrored motion."""
+"""Left and right in captions."""
 
 import re
 
@@ -31,6 +31,15 @@ _LOOK_BACK_CHARACTERS = 40
 def swap_sides(text: str) -> str:
     """The caption of the mirror image: left for right, and clockwise for counterclockwise."""
     return _SIDE.sub(_opposite, text)
+
+
+def sides_in(text: str) -> frozenset[str]:
+    """The sides that a text names. Clockwise, seen from above, is to the right."""
+    return frozenset(
+        ("left" if match["counter"] else "right") if match["clockwise"] else match["side"].lower()
+        for match in _SIDE.finditer(text)
+        if match["clockwise"] or not _is_idiom(match)
+    )
 
 
 def _opposite(match: re.Match[str]) -> str:

@@ -6,11 +6,12 @@ from datetime import UTC, datetime
 import numpy as np
 
 from mocaption.database import TRAINING, Entry
+from mocaption.database.model import LowLevelEmbedder
 
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 
 
-class HashingEmbedder:
+class HashingEmbedder(LowLevelEmbedder):
     def __init__(self, fingerprint, dimension):
         self.fingerprint, self.dimension = fingerprint, dimension
         self.embedded = []

@@ -83,10 +83,10 @@ def test_adding_twice_changes_nothing(database):
     assert database.embedder.embedded == [first.low_level]
 
 
-def test_many_entries_are_paged_and_each_text_is_embedded_once(database):
+def test_many_entries_are_paged_and_each_text_is_embedded_once_a_batch(database):
     entries = [entry(f"caption {number}", f"text {number % 3}") for number in range(1100)]
     assert database.add(entries).added == 1100
-    assert sorted(database.embedder.embedded) == ["text 0", "text 1", "text 2"]
+    assert len(database.embedder.embedded) <= 5
     assert list(database.entries("mine")) == sorted(entries, key=lambda each: each.id)
     assert database.remove(source="mine") == 1100
 

@@ -58,9 +58,9 @@ def test_offline_the_neighbours_outvote_an_odd_one(expand):
 
 
 def test_offline_keeps_the_captions_side_and_pace(expand):
-    assert expand("someone flicks the left foot") == "swings the left leg forward"
-    assert expand("someone flicks the right foot") == "swings the right leg forward"
-    assert expand("a pistol squat on the left leg").endswith("with the left leg")
+    assert expand("someone flicks the left foot") == "swings the left leg forward, or the like"
+    assert expand("someone flicks the right foot") == "swings the right leg forward, or the like"
+    assert expand("a pistol squat on the left leg").endswith("with the left leg, or the like")
     assert "slowly" not in (expand("a person trundles quickly") or "")
 
 

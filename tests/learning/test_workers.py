@@ -21,6 +21,7 @@ ONE_WORKER = {
     "tiny": ["tiny"],
     "kit": ["kit", "train.zero_stage=0"],
     "sync": ["sync"],
+    "starter": ["starter", "data.glossary=false"],
     "clipped": ["tiny", "train.gradient_clipping=0.5"],
 }
 TWO_WORKERS = {
@@ -29,6 +30,7 @@ TWO_WORKERS = {
     "kit zero2": ["kit"],
     "kit zero3": ["kit", "train.zero_stage=3"],
     "sync zero3": ["sync", "train.zero_stage=3"],
+    "starter zero3": [*ONE_WORKER["starter"], "train.zero_stage=3"],
     "clipped zero0": ONE_WORKER["clipped"],
     "clipped zero2": [*ONE_WORKER["clipped"], "train.zero_stage=2"],
 }
@@ -125,7 +127,7 @@ def test_a_run_continues_on_another_number_of_workers_and_another_stage(runs):
 
 
 @pytest.mark.parametrize(
-    "name", [*(f"tiny zero{stage}" for stage in range(4)), "kit zero3", "sync zero3", "bf16"]
+    "name", [*(f"tiny zero{stage}" for stage in range(4)), "kit zero3", "sync zero3", "starter zero3", "bf16"]
 )
 def test_every_stage_and_precision_exports_a_model_that_captions(runs, name):
     with Captioner.load(runs / name) as captioner:

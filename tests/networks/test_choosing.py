@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mocaption.consensus import most_agreed, on_measured_side
+from mocaption.consensus import most_agreed
 from mocaption.results import Retrieved
 
 MEANINGS = {"walks": [1, 0, 0], "strolls": [0.9, 0.44, 0], "paces": [0.8, 0.6, 0], "jumps": [0, 0, 1]}
@@ -28,16 +28,3 @@ def test_even_an_untrained_decoder_writes_the_new_words_of_a_close_match(bench, 
     assert close[0].text == "a person does the zorba"
     assert far[0].text != close[0].text
     assert not any("<" in candidate.text for candidate in close + far)
-
-
-@pytest.mark.parametrize(
-    ("measured", "expected"),
-    [
-        ("kicks the left leg forward", "a person kicks with the left foot"),
-        ("kicks the right leg forward", "a person kicks with the right foot"),
-        ("turns to the left and kicks the right leg", "a person kicks with the right foot"),
-        ("stands in place", "a person kicks with the right foot"),
-    ],
-)
-def test_a_side_is_corrected_only_where_the_joints_show_just_the_other(measured, expected):
-    assert on_measured_side("a person kicks with the right foot", measured) == expected

@@ -1,7 +1,9 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 from mocaption import Captioner, storage, takes
 from mocaption.datasets.synthetic import perform
@@ -20,7 +22,14 @@ def saved(bench, folder, preset, *overrides):
 
 @pytest.mark.parametrize(
     "settings",
-    [["compact"], ["kit"], ["sync"], ["tiny", "model.method=base"], ["tiny", "model.method=top1"]],
+    [
+        ["compact"],
+        ["starter"],
+        ["kit"],
+        ["sync"],
+        ["tiny", "model.method=base"],
+        ["tiny", "model.method=top1"],
+    ],
     ids=" ".join,
 )
 def test_a_folder_and_its_database_caption_as_the_model_in_training_did(bench, tmp_path, settings):
@@ -42,6 +51,23 @@ def test_top1_answers_with_the_best_retrieved_caption_and_base_retrieves_nothing
     top1, base = (Captioner.load(tmp_path / name).caption(MOTIONS[0])[0] for name in ("top1", "base"))
     assert top1.caption == top1.retrieved[0].caption
     assert base.retrieved == []
+
+
+@pytest.mark.parametrize("preset", ["tiny", "starter"])
+def test_fine_tuning_starts_from_the_base_with_room_for_new_words(bench, tmp_path, monkeypatch, preset):
+    _, base, _ = saved(bench, tmp_path, preset, "data.glossary=false")
+    own = [replace(sample, captions=["a person zorbas"]) for sample in bench.corpus.train[:4]]
+    monkeypatch.setattr(bench, "corpus", replace(bench.corpus, train=own))
+    _, model, bank = bench.build(preset, "data.glossary=false", f"init={tmp_path}", "seed=1")
+
+    def vector(of, word):
+        table = of.decoder.words if of.ranked else of.decoder.embed
+        return table(torch.tensor(of.decoder.vocabulary.encode(word)))
+
+    assert torch.equal(vector(model, "walks"), vector(base, "walks"))
+    assert torch.equal(model.aligner.embed.weight, base.aligner.embed.weight)
+    assert model.decoder.vocabulary.unknown not in model.decoder.vocabulary.encode("zorbas")
+    assert "a person zorbas" in {entry.caption for entry in bank.entries}
 
 
 def test_a_save_that_dies_at_any_write_leaves_one_whole_model(bench, tmp_path, monkeypatch):

@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from mocaption.database import generations
 from mocaption.database.catalogue import Catalogue, batches
-from mocaption.database.embedding import embed, embedded_batches
+from mocaption.database.embedding import checked, embedded_batches
 from mocaption.database.entries import Entry, Match, tidy
 from mocaption.database.model import Embedder, Model
-from mocaption.database.ranking import best_matches
+from mocaption.database.ranking import best_matches, rank
 from mocaption.database.store import Generation, Store
 from mocaption.errors import MocaptionError
 
@@ -57,9 +58,13 @@ class CaptionDatabase(Catalogue):
         texts = [tidy(query) for query in queries]
         found: dict[str, list[Match]] = {}
         for batch in batches(dict.fromkeys(texts)):
-            matches = self._read(partial(self._search, embed(self.embedder, batch), k))
-            found.update(zip(batch, matches, strict=True))
+            ways = (self.nearest(vectors, k) for vectors in self.embedder.embed_queries(batch))
+            found |= {text: rank(chain(*each))[:k] for text, *each in zip(batch, *ways, strict=True)}
         return [list(found[text]) for text in texts]
+
+    def nearest(self, vectors: np.ndarray, k: int) -> list[list[Match]]:
+        """As `search`, for queries that the model has embedded itself."""
+        return self._read(partial(self._search, checked(vectors, len(vectors), self.embedder.dimension), k))
 
     def reindex(self, model: Model) -> None:
         """Move to a model: replace the training entries by its own, and embed the users' entries anew."""

@@ -70,4 +70,4 @@ class Entry:
 @dataclass(frozen=True)
 class Match:
     entry: Entry
-    score: float  # the cosine of the query and the entry's low-level text
+    score: float  # the cosine of the query and the entry, in the way that found it

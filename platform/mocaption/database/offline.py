@@ -24,6 +24,7 @@ SHORTLIST = 64
 NEIGHBOURS = 12
 SHARPNESS = 4  # a neighbour's vote is its nearness to this power
 NEAR = 0.5  # the mean of the cosines by words and by meaning, below which nothing like a caption is known
+GUESSED = "or the like"  # ends each expansion, so that none is taken for a take's own description
 CAPTIONS_AT_ONCE = 256
 
 _MANNER = re.compile(
@@ -122,4 +123,4 @@ def _with_sides(caption: str, text: str) -> str:
         for part, phrase in _SIDE_PHRASES.items()
         if len(said.get(part, ())) == 1 and not said[part] <= written.get("all", set())
     ]
-    return ", ".join([text, *missing])
+    return ", ".join([text, *missing, GUESSED])

@@ -29,6 +29,7 @@ class Clip:
     label: str | None = None  # a terse tag, such as "walk, turn"
     spans: tuple[TrueSpan, ...] = ()  # when each phrase of the first caption happens
     event: TrueEvent | None = None
+    rough: bool = field(default=False, repr=False)  # whether it is of `data.rough`
 
     def read(self) -> dict[str, Motion]:
         """The clip's motion by result id: one, unless the file holds several animations."""

@@ -18,6 +18,16 @@ class Dataset:
     has_mirrors: bool = False  # whether mirror images are among the clips already
     public_set: PublicSet | None = None  # whose layout the folder has
 
+    def with_rough(self, other: "Dataset") -> "Dataset":
+        """With another's training clips as rough ones, except those of a recording that is held out here."""
+        held_out = {clip.group for clip in self.clips if clip.split != "train"}
+        rough = [replace(clip, rough=True) for clip in other.clips if clip.split == "train"]
+        leaks = [
+            Failure(c.id, f"its recording, {c.group}, is held out") for c in rough if c.group in held_out
+        ]
+        clips = self.clips + [clip for clip in rough if clip.group not in held_out]
+        return replace(self, clips=clips, unusable=self.unusable + other.unusable + leaks)
+
     def for_scoring(self, split: str) -> tuple[list[Clip], list[Failure]]:
         """The clips of a split that are scored, and those that are left out, with the reason.
 

@@ -100,15 +100,19 @@ def _scores(tallies: np.ndarray) -> dict[str, float]:
     return {metric: float(score) for metric, score in scores_of(tallies.sum(axis=0)).items()}
 
 
-def _intervals(tallies: np.ndarray, groups: Sequence[str], seed: int) -> dict[str, tuple[float, float]]:
-    """A percentile bootstrap over recordings, since the cuts and mirrors of one are not independent."""
+def resampled(tallies: np.ndarray, groups: Sequence[str], seed: int = 0) -> np.ndarray:
+    """The summed tallies of each bootstrap draw of recordings. The cuts of one are not independent."""
     names, group_of = np.unique(groups, return_inverse=True)
     by_group = np.zeros((len(names), tallies.shape[1]))
     np.add.at(by_group, group_of, tallies)
     random = np.random.default_rng(seed)
     draws = (random.integers(len(names), size=len(names)) for _ in range(RESAMPLES))
-    resampled = scores_of(np.array([np.bincount(drawn, minlength=len(names)) @ by_group for drawn in draws]))
+    return np.array([np.bincount(drawn, minlength=len(names)) @ by_group for drawn in draws])
+
+
+def _intervals(tallies: np.ndarray, groups: Sequence[str], seed: int) -> dict[str, tuple[float, float]]:
+    scores = scores_of(resampled(tallies, groups, seed))
     return {
-        metric: (float(np.percentile(resampled[metric], 2.5)), float(np.percentile(resampled[metric], 97.5)))
+        metric: (float(np.percentile(scores[metric], 2.5)), float(np.percentile(scores[metric], 97.5)))
         for metric in METRICS
     }

@@ -9,6 +9,7 @@ import hashlib
 import json
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -18,9 +19,12 @@ import safetensors.numpy
 
 from mocaption import storage
 from mocaption.config import Method, ModelConfig, Tuned, as_plain, build
-from mocaption.database.entries import Entry, tidy
+from mocaption.database.entries import Entry
+from mocaption.database.model import Embedder, LowLevelEmbedder
 from mocaption.errors import MocaptionError
 from mocaption.models.pretrained import fetch, without_progress_bars
+from mocaption.models.recogniser import Recogniser
+from mocaption.models.views import Views
 
 if TYPE_CHECKING:
     from torch import nn
@@ -29,12 +33,14 @@ if TYPE_CHECKING:
     from mocaption.models.decoder import TextDecoder
     from mocaption.models.model import CaptionModel
     from mocaption.models.motion_encoder import MotionEncoder
+    from mocaption.models.recurrent import RecurrentDecoder
     from mocaption.models.sentences import FrozenSentences
     from mocaption.models.synchronous import SynchronousDecoder
     from mocaption.models.text_encoder import TextEncoder
 
-FORMAT = 1
-STARTER = str(Path(__file__).parent / "starter")
+FORMAT = 2  # 1 lacks only the `ranked` method
+STARTER_NAME = "starter"
+STARTER = str(Path(__file__).with_name(STARTER_NAME))
 INDEX = "model.json"
 PARTS_PREFIX = "parts-"
 SENTENCES = "sentences/"  # a fine-tuned sentence-transformers folder
@@ -57,7 +63,8 @@ class ModelFolder:
                 raise MocaptionError(f"{location} is in format {self._index['format']}: upgrade mocaption")
             self.id: str = self._index["id"]
             self.config = build(ModelConfig, self._index["config"])
-            self.embedder = _Embedder(self, **self._index["embedder"])
+            kind = _ViewsEmbedder if self.config.method is Method.ranked else _TextEmbedder
+            self.embedder: Embedder = kind(self, **self._index["embedder"])
             self._checksums: dict[str, str] = self._index["files"]
         except (ValueError, KeyError, TypeError) as error:
             raise MocaptionError(f"{index} is damaged: {error!r}") from error
@@ -72,16 +79,28 @@ class ModelFolder:
         return self._with_weights(network, "motion_encoder.safetensors")
 
     @cached_property
-    def decoder(self) -> "TextDecoder | SynchronousDecoder":
-        from mocaption.models.decoder import TextDecoder
+    def recogniser(self) -> Recogniser:
+        return Recogniser.from_bytes(self._read("recogniser.safetensors"))
+
+    @cached_property
+    def views(self) -> Views:
+        return Views.from_bytes(self._read("views.safetensors"))
+
+    @cached_property
+    def decoder(self) -> "TextDecoder | SynchronousDecoder | RecurrentDecoder":
+        from mocaption.models.recurrent import RecurrentDecoder
         from mocaption.models.synchronous import SynchronousDecoder
         from mocaption.models.vocabulary import Vocabulary
 
         vocabulary = Vocabulary.from_json(self._read("tokenizer.json").decode())
+        if self.config.method is Method.ranked:
+            return self._with_weights(RecurrentDecoder(vocabulary, self.config), "decoder.safetensors")
         if self.config.method is Method.sync:
             return self._with_weights(
                 SynchronousDecoder(vocabulary, self.config.decoder), "decoder.safetensors"
             )
+        from mocaption.models.decoder import TextDecoder  # and transformers, which takes seconds
+
         architecture = json.loads(self._read("decoder.json"))
         network = TextDecoder.from_architecture(architecture, vocabulary, self.config.decoder)
         return self._with_weights(network, "decoder.safetensors").for_inference(self.entries)
@@ -99,7 +118,8 @@ class ModelFolder:
         else:
             network = TextEncoder(self.phrases, with_head=config.tuned is Tuned.head)
             network = self._with_weights(network, "text_encoder.safetensors")
-        if network.fingerprint() != self.embedder.fingerprint:
+        views = self.views if self.config.method is Method.ranked else None
+        if _embedder_record(network, views)["fingerprint"] != self.embedder.fingerprint:
             raise MocaptionError(f"{config.pretrained} has changed since {self.location} was trained with it")
         return network
 
@@ -109,7 +129,7 @@ class ModelFolder:
 
         if self.config.aligner is None:
             return None
-        network = Aligner(self.config.aligner, self.config.features, self.embedder.dimension)
+        network = Aligner(self.config.aligner, self.config.features, self.phrases.dimension)
         return self._with_weights(network, "aligner.safetensors")
 
     @cached_property
@@ -157,14 +177,34 @@ class ModelFolder:
             storage.write_bytes(str(scratch / name), self._read(name))
 
 
-class _Embedder:
+@dataclass(frozen=True)
+class _TextEmbedder(LowLevelEmbedder):
     """The text encoder as a database sees it. Its weights load only when there is text to embed."""
 
-    def __init__(self, folder: ModelFolder, fingerprint: str, dimension: int) -> None:
-        self._folder, self.fingerprint, self.dimension = folder, fingerprint, dimension
+    folder: ModelFolder
+    fingerprint: str
+    dimension: int
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
-        return self._folder.text_encoder.embed(texts)
+        return self.folder.text_encoder.embed(texts)
+
+
+@dataclass(frozen=True)
+class _ViewsEmbedder:
+    folder: ModelFolder
+    fingerprint: str
+    dimension: int
+
+    def embed_entries(self, entries: Sequence[Entry]) -> np.ndarray:
+        return self.folder.views.of_entries(entries, self.folder.text_encoder.sentences)
+
+    def embed_queries(self, texts: Sequence[str]) -> list[np.ndarray]:
+        return self.folder.views.of_queries(texts, self.folder.text_encoder.sentences)
+
+
+def open_base(init: str, device: str | None = None) -> ModelFolder:
+    """The model that a config's `init` names."""
+    return ModelFolder(None if init == STARTER_NAME else init, device)
 
 
 def weights_of(network: "nn.Module") -> dict[str, Any]:
@@ -178,15 +218,12 @@ def save_model(
     location: str,
     model: "CaptionModel",
     entries: Sequence[Entry],
-    vectors: Mapping[str, np.ndarray],
+    vectors: np.ndarray,
     training: Mapping[str, Any],
 ) -> None:
-    """Replace the model at `location`. `vectors` holds one for each entry's low-level text."""
-    row_of = {tidy(text): row for row, text in enumerate(vectors)}
-    stored = {
-        "vectors": np.stack(list(vectors.values())),
-        "rows": np.array([row_of[entry.low_level] for entry in entries]),
-    }
+    """Replace the model at `location`. `vectors` holds one for each entry."""
+    distinct, rows = np.unique(vectors, axis=0, return_inverse=True)
+    stored = {"vectors": np.ascontiguousarray(distinct), "rows": rows}
     files = _network_files(model) | {
         "entries.jsonl": "".join(json.dumps(entry.as_json()) + "\n" for entry in entries).encode(),
         "vectors.safetensors": safetensors.numpy.save(stored),
@@ -194,10 +231,7 @@ def save_model(
     content = {
         "config": as_plain(model.config),
         "decoder_width": model.decoder.width,
-        "embedder": {
-            "fingerprint": model.text_encoder.fingerprint(),
-            "dimension": model.text_encoder.dimension,
-        },
+        "embedder": _embedder_record(model.text_encoder, model.views if model.ranked else None),
         "files": {name: _checksum(data) for name, data in sorted(files.items())},
     }
     identity = _checksum(json.dumps(content).encode())[:16]
@@ -219,13 +253,17 @@ def _network_files(model: "CaptionModel") -> dict[str, bytes]:
         )
 
     files = {
-        "motion_encoder.safetensors": weights(model.motion_encoder),
         "decoder.safetensors": weights(model.decoder),
         "tokenizer.json": model.decoder.vocabulary.tokenizer.to_str().encode(),
     }
+    if model.ranked:
+        files["recogniser.safetensors"] = model.recogniser.to_bytes()
+        files["views.safetensors"] = model.views.to_bytes()
+    else:
+        files["motion_encoder.safetensors"] = weights(model.motion_encoder)
     if model.aligner:
         files["aligner.safetensors"] = weights(model.aligner)
-    if model.config.method is not Method.sync:
+    if model.config.method not in (Method.sync, Method.ranked):
         files["decoder.json"] = model.decoder.language_model.config.to_json_string().encode()
     if model.config.text_encoder.tuned is not Tuned.all:
         return files | {"text_encoder.safetensors": weights(model.text_encoder)}
@@ -233,6 +271,12 @@ def _network_files(model: "CaptionModel") -> dict[str, bytes]:
         model.text_encoder.sentences.save(scratch, create_model_card=False)
         saved = [name for name in storage.list_files(scratch) if name.endswith(SAFE_SUFFIXES)]
         return files | {SENTENCES + name: Path(scratch, name).read_bytes() for name in saved}
+
+
+def _embedder_record(text_encoder: "TextEncoder", views: Views | None) -> dict[str, Any]:
+    if views is None:
+        return {"fingerprint": text_encoder.fingerprint(), "dimension": text_encoder.dimension}
+    return {"fingerprint": views.fingerprint(text_encoder.fingerprint()), "dimension": sum(views.sizes)}
 
 
 def _checksum(content: bytes) -> str:

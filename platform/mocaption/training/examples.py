@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mocaption.config import Config, DataConfig
+from mocaption.config import Config, DataConfig, FeatureConfig, Method
 from mocaption.motion import Motion
 from mocaption.motion.description import find_events
 from mocaption.motion.description.wording import narrate
@@ -20,7 +20,7 @@ from mocaption.training.schedule import Draw
 class Example:
     sample: int
     seed: int
-    patches: np.ndarray
+    patches: np.ndarray  # or, for a `ranked` model, the whole clip's code
     captions: list[str]
     low_level: str  # what the first pass learns to write
     query: str | None  # None when the model is to generate it
@@ -29,11 +29,21 @@ class Example:
 
 def make_example(samples: Sequence[Sample], draw: Draw, config: Config) -> Example:
     sample, model, random = samples[draw.sample], config.model, np.random.default_rng(draw.seed)
+    code = sample.features if model.method is Method.ranked else None
+    if code is not None and not model.aligner:  # then nothing needs the motion itself
+        return Example(
+            draw.sample,
+            draw.seed,
+            code,
+            _some_captions(sample, config.data, random),
+            "",
+            None,
+            None,
+        )
     motion = _varied(sample.motion(), config.data, random)
-    events = find_events(motion) if model.retrieves or model.aligner else []
+    events = find_events(motion) if model.learns_to_query or model.aligner else []
     measured = narrate(events) if events else ""
-    frames = features(motion, model.features.fps, model.features.fingers)
-    chosen = random.permutation(len(sample.captions))[: config.data.captions_per_clip]
+    captions = _some_captions(sample, config.data, random)
     seed, timing = int(random.integers(2**62)), None
     if model.aligner:
         partner = samples[int(random.integers(len(samples)))]
@@ -41,12 +51,20 @@ def make_example(samples: Sequence[Sample], draw: Draw, config: Config) -> Examp
     return Example(
         sample=draw.sample,
         seed=seed,
-        patches=patches(frames, model.features.patch_frames, model.features.max_patches),
-        captions=[sample.captions[index] for index in chosen],
+        patches=_patches(motion, model.features) if code is None else code,
+        captions=captions,
         low_level=measured if sample.measured else sample.low_level,
         query=None if model.writes_query else measured,
         timing=timing,
     )
+
+
+def _some_captions(sample: Sample, config: DataConfig, random: np.random.Generator) -> list[str]:
+    return [sample.captions[i] for i in random.permutation(len(sample.captions))[: config.captions_per_clip]]
+
+
+def _patches(motion: Motion, config: FeatureConfig) -> np.ndarray:
+    return patches(features(motion, config.fps, config.fingers), config.patch_frames, config.max_patches)
 
 
 def _varied(motion: Motion, config: DataConfig, random: np.random.Generator) -> Motion:
