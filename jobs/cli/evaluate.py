@@ -2,15 +2,26 @@
 
 import logging
 from io import StringIO
+from os.path import realpath
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mocaption.results import Detail, Failure, Result
 
-from .model_options import DatabaseOption, RequiredModel
+from .model_options import DatabaseOption, ModelOption
 from .options import with_read_options
-from .score import ProtocolOption, ReportFormat, SplitOption, clips_to_score, print_report
+from .score import (
+    BertScoreFlag,
+    BertScoreLayer,
+    BertScoreModel,
+    ProtocolOption,
+    ReportFormat,
+    SplitOption,
+    clips_to_score,
+    load_bertscore,
+    print_report,
+)
 
 if TYPE_CHECKING:
     from mocaption.datasets import Clip
@@ -20,7 +31,10 @@ if TYPE_CHECKING:
 DataOption = Annotated[str, typer.Option(metavar="PATH", help="A manifest or dataset folder.")]
 PredictionsOption = Annotated[
     str | None,
-    typer.Option(metavar="FILE", help="Where to write them. Default: predictions/ in the model folder."),
+    typer.Option(
+        metavar="FILE",
+        help="Where to write them. Default: predictions/ in --model, or else here.",
+    ),
 ]
 
 log = logging.getLogger(__name__)
@@ -29,13 +43,16 @@ log = logging.getLogger(__name__)
 @with_read_options
 def evaluate(
     options: "ReadOptions",
-    model: RequiredModel,
     data: DataOption,
+    model: ModelOption = None,
     split: SplitOption = "test",
     protocol: ProtocolOption = "raw",
     db: DatabaseOption = None,
     predictions: PredictionsOption = None,
     form: ReportFormat = "text",
+    bertscore: BertScoreFlag = False,
+    bertscore_model: BertScoreModel = None,
+    bertscore_layer: BertScoreLayer = None,
 ) -> None:
     """Caption every clip of a split, write the predictions, and score them."""
     import hashlib
@@ -47,6 +64,7 @@ def evaluate(
     from mocaption.pipeline import Captioner
 
     clips, complete = clips_to_score(data, split, options)
+    scorer = load_bertscore(bertscore, bertscore_model, bertscore_layer)  # a wrong name fails before the work
     # A fresh database holds the training entries alone, so that a score never depends on what was added.
     with tempfile.TemporaryDirectory() as scratch, Captioner.load(model, db or scratch) as captioner:
         outcomes = list(
@@ -56,16 +74,27 @@ def evaluate(
     failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
     for failure in failures:
         log.error("scored as empty: %s", failure.error)
-    print_report(clips, {o.id: o.caption for o in outcomes if isinstance(o, Result)}, protocol, form, timing)
+    captions = {o.id: o.caption for o in outcomes if isinstance(o, Result)}
+    print_report(clips, captions, protocol, form, scorer, timing)
 
     digest = hashlib.sha256(f"{storage.absolute(data)} {db} {captioner.model.id}".encode()).hexdigest()[:8]
-    destination = predictions or storage.join(model, "predictions", f"{split}-{digest}.jsonl")
+    destination = predictions or storage.join(
+        _predictions_folder(captioner.model.location), f"{split}-{digest}.jsonl"
+    )
     lines = StringIO()
     writers.write(outcomes, Result, "jsonl", lines)
     storage.write_bytes(destination, lines.getvalue().encode())
     log.info("the predictions are in %s", destination)
     if failures or not complete:
         raise typer.Exit(1)
+
+
+def _predictions_folder(model: str) -> str:
+    """Beside a model, but never inside the installed package, where the starter is."""
+    from mocaption import storage
+    from mocaption.models.folder import STARTER
+
+    return "predictions" if realpath(model) == realpath(STARTER) else storage.join(model, "predictions")
 
 
 def _timing(captioner: "Captioner", clips: list["Clip"]) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """Caption metrics and scoring protocols."""
 
+from mocaption.evaluation.bertscore import BertScorer
 from mocaption.evaluation.metrics import METRICS
 from mocaption.evaluation.predictions import read_predictions
 from mocaption.evaluation.protocols import PROTOCOLS, check_protocol, normalise
@@ -8,6 +9,7 @@ from mocaption.evaluation.scoring import Report, report, score_captions
 __all__ = [
     "METRICS",
     "PROTOCOLS",
+    "BertScorer",
     "Report",
     "check_protocol",
     "normalise",

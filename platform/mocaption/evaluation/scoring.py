@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mocaption.errors import MocaptionError
+from mocaption.evaluation.bertscore import BertScorer
 from mocaption.evaluation.metrics import METRICS, scores_of, tally
 from mocaption.evaluation.protocols import normalise
 
@@ -15,7 +16,13 @@ if TYPE_CHECKING:
 
 RESAMPLES = 1000
 
-_TITLES = {"bleu1": "BLEU-1", "bleu4": "BLEU-4", "rouge_l": "ROUGE-L", "cider": "CIDEr-D"}
+_TITLES = {
+    "bleu1": "BLEU-1",
+    "bleu4": "BLEU-4",
+    "rouge_l": "ROUGE-L",
+    "cider": "CIDEr-D",
+    "bertscore": "BERTScore",
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,7 @@ class Report:
     missing: int  # clips with no prediction, which are scored as empty captions
     scores: dict[str, float]
     intervals: dict[str, tuple[float, float]]  # 95%
+    bertscore_by: tuple[str, int] | None = None  # the model and its layer
 
     def as_json(self) -> dict[str, str | int | float]:
         flat: dict[str, str | int | float] = {
@@ -35,15 +43,19 @@ class Report:
         }
         for metric, (low, high) in self.intervals.items():
             flat |= {f"{metric}_low": low, f"{metric}_high": high}
+        if self.bertscore_by:
+            flat["bertscore_model"], flat["bertscore_layer"] = self.bertscore_by
         return flat
 
     def as_text(self) -> str:
-        lines = [
-            f"{self.clips} clips, {self.missing} without a prediction, {self.protocol} protocol",
-            f"{'score':>15}  95% interval",
-        ]
+        lines = [f"{self.clips} clips, {self.missing} without a prediction, {self.protocol} protocol"]
+        width = max(len(_TITLES[metric]) for metric in self.scores) + 1
+        lines.append(f"{'':<{width}}{'score':>7}  95% interval")
         for metric, (low, high) in self.intervals.items():
-            lines.append(f"{_TITLES[metric]:<8}{self.scores[metric]:7.1f}  {low:.1f} to {high:.1f}")
+            lines.append(f"{_TITLES[metric]:<{width}}{self.scores[metric]:7.1f}  {low:.1f} to {high:.1f}")
+        if self.bertscore_by:
+            model, layer = self.bertscore_by
+            lines.append(f"BERTScore is by {model}, layer {layer}, with no idf weighting or rescaling")
         return "\n".join(lines)
 
 
@@ -56,23 +68,32 @@ def score_captions(
 
 
 def report(
-    clips: Sequence["Clip"], predictions: Mapping[str, str], protocol: str = "raw", seed: int = 0
+    clips: Sequence["Clip"],
+    predictions: Mapping[str, str],
+    protocol: str = "raw",
+    seed: int = 0,
+    bertscore: BertScorer | None = None,
 ) -> Report:
     """Scores over exactly these clips, from predictions by clip id."""
     for clip in clips:
         if not clip.captions:
             raise MocaptionError(f"{clip.id}: has no captions to score against")
-    tallies = _tallies(
-        [_references(clip, protocol) for clip in clips],
-        [predictions.get(clip.id, "") for clip in clips],
-        protocol,
-    )
+    references = [_references(clip, protocol) for clip in clips]
+    said = [predictions.get(clip.id, "") for clip in clips]
+    groups = [clip.group or clip.id for clip in clips]
+    tallies = _tallies(references, said, protocol)
+    scores, intervals = _scores(tallies), _intervals(tallies, groups, seed)
+    if bertscore:
+        f1 = 100 * bertscore.f1(references, [normalise(caption, protocol) for caption in said])
+        totals, counts = resampled(np.column_stack([f1, np.ones(len(f1))]), groups, seed).T
+        scores["bertscore"], intervals["bertscore"] = float(f1.mean()), _interval(totals / counts)
     return Report(
         protocol=protocol,
         clips=len(clips),
         missing=sum(clip.id not in predictions for clip in clips),
-        scores=_scores(tallies),
-        intervals=_intervals(tallies, [clip.group or clip.id for clip in clips], seed),
+        scores=scores,
+        intervals=intervals,
+        bertscore_by=(bertscore.name, bertscore.layer) if bertscore else None,
     )
 
 
@@ -112,7 +133,8 @@ def resampled(tallies: np.ndarray, groups: Sequence[str], seed: int = 0) -> np.n
 
 def _intervals(tallies: np.ndarray, groups: Sequence[str], seed: int) -> dict[str, tuple[float, float]]:
     scores = scores_of(resampled(tallies, groups, seed))
-    return {
-        metric: (float(np.percentile(scores[metric], 2.5)), float(np.percentile(scores[metric], 97.5)))
-        for metric in METRICS
-    }
+    return {metric: _interval(scores[metric]) for metric in METRICS}
+
+
+def _interval(draws: np.ndarray) -> tuple[float, float]:
+    return float(np.percentile(draws, 2.5)), float(np.percentile(draws, 97.5))
