@@ -281,9 +281,10 @@ def _contradictions(config: Config) -> Iterator[str]:
         yield "model.method=ranked needs model.text_encoder.tuned=none"
     if model.method is Method.ranked and model.decoder.pretrained:
         yield "model.method=ranked needs model.decoder.pretrained=null"
-    if model.method is not Method.ranked and (config.data.rough or config.data.glossary):
-        yield "data.rough and data.glossary belong to model.method=ranked"
-    if not (config.data.keep_captions or config.data.rough or config.data.glossary):
+    data = config.data
+    if model.method is not Method.ranked and (data.rough or data.glossary or not data.keep_captions):
+        yield "data.rough, data.glossary and data.keep_captions belong to model.method=ranked"
+    if not (data.keep_captions or data.rough or data.glossary or config.init):
         yield "data.keep_captions=false needs data.rough or data.glossary, or the database would be empty"
     if model.writes_query and not config.loss.low_level:
         yield "model.query=generated needs loss.low_level above 0, or the decoder never learns to write it"

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from mocaption import choosing, leads, timing
+from mocaption import timing
+from mocaption.choice import leads
+from mocaption.choice.candidates import acceptable, best_ranked
+from mocaption.choice.consensus import most_agreed
+from mocaption.choice.judge import Judge
+from mocaption.choice.leads import Leads, as_retrieved
 from mocaption.config import Method, ModelConfig
-from mocaption.consensus import most_agreed
-from mocaption.leads import Leads, as_retrieved
 from mocaption.motion.description import Event
-from mocaption.ranking import Judge
 from mocaption.results import Retrieved, Word
 
 if TYPE_CHECKING:
@@ -173,7 +175,7 @@ class Stages:
         written = self.model.decoder.write([work.motion for work in batch])
         judges = (Judge(self.model.recogniser, work.motion, work.leads.voters, work.events) for work in batch)
         return [
-            choosing.ranked(own, work.leads, work.events, judge)
+            best_ranked(own, work.leads, work.events, judge)
             for own, work, judge in zip(written, batch, judges, strict=True)
         ]
 
@@ -182,9 +184,7 @@ class Stages:
         retrieved = [work.retrieved for work in batch]
         candidates = self.model.decoder.caption(_motion_tokens(batch), queries, retrieved)
         if self.model.config.method is Method.complete and not self.model.config.writes_query:
-            candidates = [
-                choosing.acceptable(own, w.events) for own, w in zip(candidates, batch, strict=True)
-            ]
+            candidates = [acceptable(own, w.events) for own, w in zip(candidates, batch, strict=True)]
         texts = [[candidate.text for candidate in own] for own in candidates]
         chosen = most_agreed(texts, retrieved, lambda some: self.model.phrases(some))
         return [own[index] for own, index in zip(candidates, chosen, strict=True)]

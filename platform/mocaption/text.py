@@ -1,7 +1,8 @@
-"""Left and right in captions."""
+"""A caption's words, and left and right among them."""
 
 import re
 
+_WORD = re.compile(r"[^\W_]+")
 _SIDE = re.compile(
     r"""\b(?:
         (?P<counter>(?:counter|anti)[-\s]?)?(?P<clockwise>clock[-\s]?wise)\b
@@ -26,6 +27,11 @@ _SIDE_BEFORE = re.compile(
 )
 _ALWAYS_IDIOM = re.compile(r"right[-\s]+angle|(?<!the )right\s+(?:away|back)\b", re.IGNORECASE)
 _LOOK_BACK_CHARACTERS = 40
+
+
+def words(text: str) -> list[str]:
+    """Runs of letters and digits, in lower case."""
+    return _WORD.findall(text.lower())
 
 
 def swap_sides(text: str) -> str:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mocaption.consensus import most_agreed
+from mocaption.choice.consensus import most_agreed
 from mocaption.results import Retrieved
 
 MEANINGS = {"walks": [1, 0, 0], "strolls": [0.9, 0.44, 0], "paces": [0.8, 0.6, 0], "jumps": [0, 0, 1]}

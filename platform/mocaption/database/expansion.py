@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from mocaption.database.entries import Entry
-from mocaption.database.words import mentions_body, mentions_movement, sides, words
+from mocaption.database.words import mentions_body, mentions_movement, sides
 from mocaption.errors import MocaptionError
+from mocaption.text import words
 
 # The low-level text of each caption, or None for one that it knows nothing about.
 Expander = Callable[[Sequence[str]], Sequence[str | None]]

@@ -7,7 +7,7 @@ shown "a person does a burpee", and not "Burpee".
 import re
 
 from mocaption.database.entries import tidy
-from mocaption.database.words import words
+from mocaption.text import words
 
 MAX_TERM_WORDS = 5
 MAX_TERM_CHARACTERS = 80

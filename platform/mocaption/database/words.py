@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Set
 from functools import lru_cache
 
-from mocaption.text import swap_sides
+from mocaption.text import swap_sides, words
 
 
 def _set(text: str) -> frozenset[str]:
@@ -27,10 +27,6 @@ _FILLERS = _set(
 )
 _ROTATION = re.compile(r"(counter|anti)?[-\s]?clock[-\s]?wise")
 _SIDE = re.compile(r"(left|right)(?=((?:[\s-]+\w+){0,2}))")
-
-
-def words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text.lower())
 
 
 def lemmas(text: str) -> list[str]:

@@ -1,13 +1,11 @@
 """How text is prepared for scoring. Scores of different protocols can't be compared."""
 
-import re
 from functools import lru_cache
 
 from mocaption.errors import MocaptionError
+from mocaption.text import words
 
 PROTOCOLS = ("raw", "lemmatised")
-
-_WORD = re.compile(r"[^\W_]+")
 
 # The protocol changes main verbs and nouns only, but simplemma sees no parts of speech.
 _UNTOUCHED = frozenset((
@@ -31,8 +29,7 @@ def check_protocol(protocol: str) -> None:
 def normalise(text: str, protocol: str = "raw") -> str:
     """The words that are scored, in lower case, with one space between them."""
     check_protocol(protocol)
-    words = _WORD.findall(text.lower())
-    return " ".join(map(_base_form, words) if protocol == "lemmatised" else words)
+    return " ".join(map(_base_form, words(text)) if protocol == "lemmatised" else words(text))
 
 
 @lru_cache(maxsize=65536)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from itertools import pairwise
 
-from mocaption.evaluation.protocols import normalise
+from mocaption.text import words
 from mocaption.timing.phrases import is_small
 from mocaption.wording.terms import stem
 
@@ -23,21 +23,18 @@ _NEUTRAL = {
 
 def reads_well(caption: str) -> bool:
     """A whole sentence, with no stutter."""
-    text = normalise(caption)
-    words = text.split()
-    return (
-        bool(words)
-        and not (is_small(words[-1]) and words[-1] != "it")
-        and not (_FRAGMENT.match(text) or stutters(words))
-    )
+    said = words(caption)
+    if not said or (is_small(said[-1]) and said[-1] != "it"):
+        return False
+    return not (_FRAGMENT.match(" ".join(said)) or _stutters(said))
 
 
-def stutters(words: list[str]) -> bool:
+def _stutters(said: list[str]) -> bool:
     """A word may come twice only if it leads to something new, as in "walks off, turns and walks back"."""
-    stems = [stem(word) for word in words]
+    stems = [stem(word) for word in said]
     pairs = list(pairwise(stems))
     followers = defaultdict(list)
-    for word, following in pairwise([*(stem(word) for word in words if not is_small(word)), ""]):
+    for word, following in pairwise([*(stem(word) for word in said if not is_small(word)), ""]):
         followers[word].append(following)
     return len(set(pairs)) < len(pairs) or any(
         len(after) > 1 and (len(set(after)) < len(after) or "" in after or word in after)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib import resources
 
-from mocaption.evaluation.protocols import normalise
+from mocaption.text import words
 from mocaption.timing.phrases import is_small, telling_words
 
 LONGEST_RUN = 4
@@ -84,9 +84,8 @@ class Terms:
 @lru_cache(maxsize=2**15)
 def terms_of(caption: str) -> Terms:
     """A caption that names none of the listed actions has its first telling word taken for one."""
-    text = normalise(caption)
-    words, named = text.split(), actions_in(text)
-    rest = text
+    said, named = words(caption), actions_in(caption)
+    rest = text = " ".join(said)
     for name in named:
         rest = _patterns()[name].sub("", rest)
     named = named or frozenset(map(stem, telling_words(text)[:1]))
@@ -97,17 +96,17 @@ def terms_of(caption: str) -> Terms:
         details=frozenset(DETAIL + word for word in details),
         things=frozenset(DETAIL + word for word in things & details),
         runs=tuple(
-            Counter(" ".join(words[first : first + size]) for first in range(len(words) - size + 1))
+            Counter(" ".join(said[first : first + size]) for first in range(len(said) - size + 1))
             for size in range(1, LONGEST_RUN + 1)
         ),
-        length=len(words),
+        length=len(said),
     )
 
 
 @lru_cache(maxsize=2**15)
 def actions_in(caption: str) -> frozenset[str]:
     """Those of actions.toml."""
-    text = normalise(caption)
+    text = " ".join(words(caption))
     return frozenset(name for name, pattern in _patterns().items() if pattern.search(text))
 
 

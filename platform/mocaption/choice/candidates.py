@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import combinations
 
-from mocaption.leads import Leads
+from mocaption.choice.judge import Judge
+from mocaption.choice.leads import Leads
 from mocaption.models.vocabulary import Written, tidy
 from mocaption.motion.description import Event
-from mocaption.ranking import Judge
 from mocaption.text import sides_in
 from mocaption.wording.fluency import neutral, reads_well
 from mocaption.wording.truth import Witness
@@ -16,7 +16,7 @@ MAIN_EVENTS = 3
 SIDE_WORTH = 12.0  # in the points of Judge.worth
 
 
-def ranked(written: Sequence[Written], leads: Leads, events: Sequence[Event], judge: Judge) -> Written:
+def best_ranked(written: Sequence[Written], leads: Leads, events: Sequence[Event], judge: Judge) -> Written:
     if leads.lesson:
         return Written(tidy(leads.lesson), 1.0)
     witness = Witness(events)

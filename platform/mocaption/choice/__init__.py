@@ -1,0 +1,1 @@
+"""How one caption is chosen among those that were written and retrieved."""
