@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
-from mocaption.database import default_location
+from mocaption.database.home import data_folder
 from mocaption.errors import MocaptionError
 
 Swap = Callable[[str | None], Awaitable[str]]
@@ -69,5 +69,4 @@ def request_swap(port: int, model: str | None) -> str:
 
 
 def _path(port: int) -> Path:
-    home = Path(default_location("any")).parents[1]
-    return home / "services" / f"{service_name(port)}.sock"
+    return data_folder() / "services" / f"{service_name(port)}.sock"

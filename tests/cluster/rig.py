@@ -50,7 +50,8 @@ def kill_family(process):
 
 
 class Rig:
-    def __init__(self):
+    def __init__(self, worker_cpus=1, variables=()):
+        self._worker_cpus = worker_cpus
         self.folder = Path(tempfile.mkdtemp(prefix="rig", dir="/tmp"))  # short: Ray's sockets go in it
         self.secrets = {
             name: secrets.token_hex(16)
@@ -58,6 +59,7 @@ class Rig:
         }
         self._gcs_port, self._api_port, self._s3_port = free_port(), free_port(), free_port()
         self.address = f"http://{HOST}:{self._api_port}"
+        self.ray_address = f"{HOST}:{self._gcs_port}"
         self.workers, self._processes = [], []
         token = self.secrets["RAY_AUTH_TOKEN"]
         self._http = httpx.Client(headers={"Authorization": f"Bearer {token}"}, timeout=60)
@@ -68,7 +70,7 @@ class Rig:
         }
         # Without this file Ray looks for a cloud's metadata service.
         (self.folder / "ray_bootstrap_config.yaml").write_text("{}")
-        self.environment = inherited | self.secrets | {
+        self.environment = inherited | dict(variables) | self.secrets | {
             "HOME": str(self.folder),
             "HF_HOME": HF_HOME,
             "HF_HUB_OFFLINE": "1",
@@ -96,7 +98,9 @@ class Rig:
         try:
             self._start("-m", "moto.server", "--host", HOST, "--port", self._s3_port)
             ports = [f"--port={self._gcs_port}", f"--dashboard-port={self._api_port}"]
-            self._start_node("--head", "--num-cpus=0", *ports, f"--ray-client-server-port={free_port()}")
+            self.head = self._start_node(
+                "--head", "--num-cpus=0", *ports, f"--ray-client-server-port={free_port()}"
+            )
             until(self._nodes)
             self.add_worker()
             self.add_worker()
@@ -115,7 +119,9 @@ class Rig:
     def add_worker(self):
         """One at a time: nodes that start together on a machine choose the same socket."""
         known = len(self._nodes())
-        self.workers.append(self._start_node(f"--address={HOST}:{self._gcs_port}", "--num-cpus=1"))
+        self.workers.append(
+            self._start_node(f"--address={self.ray_address}", f"--num-cpus={self._worker_cpus}")
+        )
         until(lambda: len(self._nodes()) > known)
 
     def replace_worker(self, process):

@@ -11,7 +11,7 @@ import json
 import os
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import yaml
@@ -47,6 +47,12 @@ def write_config(file, db, **models):
     return staged.replace(file)
 
 
+def running(rig):
+    """The names of a cluster's applications, once all of them run."""
+    applications = rig.api("serve/applications/")["applications"]
+    return all(each["status"] == "RUNNING" for each in applications.values()) and set(applications)
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("file", type=Path)
@@ -54,13 +60,15 @@ def main():
     parser.add_argument("--port", type=int)
     given = parser.parse_args()
     os.environ.update(RAY_SETTINGS)
-    with connect(given.address, CPUS), suppress(KeyboardInterrupt):
+    with connect(given.address, CPUS), suppress(KeyboardInterrupt), ExitStack() as stack:
         from ray import serve
         from ray.serve.context import _get_global_client
         from ray.serve.schema import ServeDeploySchema
 
         # Nodes of one machine can't each have a proxy on the port.
         serve.start("HeadOnly", CONFIG["http_options"] | {"host": "127.0.0.1", "port": given.port})
+        if given.address:
+            stack.callback(serve.shutdown)
         applied = None
         while True:
             if (config := json.loads(given.file.read_text())) != applied:
