@@ -10,8 +10,6 @@ from typing import Any
 
 from fastapi import FastAPI
 from ray import serve
-from ray.exceptions import RayError
-from ray.serve.exceptions import RayServeException
 from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -23,7 +21,7 @@ from mocaption.models.folder import ModelFolder
 
 from . import application
 from .api import build_api
-from .config import READ, ServingConfig
+from .config import ServingConfig
 from .deployed import DeployedModel, applications
 from .edition import Edition
 from .errors import Unavailable
@@ -76,6 +74,8 @@ class _Ingress:
         # Which address Ray's proxy listens on is not known here, so keys are always needed.
         self._keys, self._config = Keys.from_environment(required=True), config
         self._gateway = Gateway()
+        self._met: dict[str, DeployedModel] = {}  # by application
+        self._deployed_at: dict[str, float] = {}
         self._has_a_model = asyncio.Event()
         self._following = asyncio.create_task(self._follow())
         await self._has_a_model.wait()  # KubeRay sends traffic to a cluster once its applications run
@@ -87,17 +87,18 @@ class _Ingress:
         while True:
             try:
                 await self._look()
-            except (Unavailable, RayError, RayServeException, TimeoutError) as error:
+            except Exception as error:  # whatever it was, the gateway must go on following
                 log.warning("could not tell which model to serve: %r", error)
             await asyncio.sleep(FOLLOW_SECONDS)
 
     async def _look(self) -> None:
-        known, models = {each.application: each for each in self._gateway.models}, []
-        for name, status in (await asyncio.to_thread(applications)).items():
-            if name in known and known[name].edition.deployment(READ) in status.deployments:
-                models.append(known[name])
-            elif name.startswith(MODEL_PREFIX) and status.status == "RUNNING":
-                models.append(await self._meet(name))
+        statuses = await asyncio.to_thread(applications)
+        for name, status in statuses.items():
+            is_new = self._deployed_at.get(name) != status.last_deployed_time_s
+            if name.startswith(MODEL_PREFIX) and status.status == "RUNNING" and is_new:
+                self._met[name], self._deployed_at[name] = await self._meet(name), status.last_deployed_time_s
+        self._met = {name: each for name, each in self._met.items() if name in statuses}
+        models = list(self._met.values())
         if not models:
             return
         generation = await models[0].generation()
@@ -109,10 +110,8 @@ class _Ingress:
         self._has_a_model.set()
 
     async def _meet(self, name: str) -> DeployedModel:
-        reader, timeout = (
-            await asyncio.to_thread(serve.get_app_handle, name),
-            self._config.stage_timeout_seconds,
-        )
+        timeout = self._config.stage_timeout_seconds
+        reader = await asyncio.to_thread(serve.get_app_handle, name)
         edition = await asyncio.wait_for(reader.edition.remote(), timeout)
         return await asyncio.to_thread(DeployedModel.find, edition, name, timeout)
 

@@ -1,12 +1,13 @@
 """What a gateway tells Prometheus."""
 
 import time
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 REGISTRY = CollectorRegistry()
-_OURS = {"namespace": "mocaption", "registry": REGISTRY}
+_OURS: dict[str, Any] = {"namespace": "mocaption", "registry": REGISTRY}
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
 REQUEST_SECONDS = Histogram(
