@@ -36,8 +36,11 @@ def main(model: str, other: str, names: list[str]) -> None:
         }
         for check in (load, swap, declared, fuzz, stop):
             if check.__name__ in names or not names:
-                for finding in check(rig, model, other, answers):
-                    print(f"{check.__name__}: {finding}", flush=True)
+                try:
+                    for finding in check(rig, model, other, answers):
+                        print(f"{check.__name__}: {finding}", flush=True)
+                except AssertionError as error:  # the other checks still have something to say
+                    print(f"{check.__name__}: FAILED: {error}", flush=True)
 
 
 def on(rig, *arguments, **options):
@@ -110,13 +113,13 @@ def declared(rig, model, other, answers):
         with Load(service, UPLOADS, answers, CLIENTS) as clients:
             kubernetes.write_config(file, db, first=model, second=other)
             clients.wait_for(
-                lambda: kubernetes.running(rig) == {"gateway", "model-first", "model-second"}, 600
+                lambda: kubernetes.running(rig) == {"gateway", "model-first", "model-second"}, 300
             )
             run = mocaption("db", "reindex", "--model", other, "--db", db, env=rig.environment)
             assert run.returncode == 0, run.stderr
-            clients.wait_for(lambda: clients.verdicts["new"] > 100, 600)
+            clients.wait_for(lambda: clients.verdicts["new"] > 100)
             kubernetes.write_config(file, db, second=other)
-            clients.wait_for(lambda: kubernetes.running(rig) == {"gateway", "model-second"}, 600)
+            clients.wait_for(lambda: kubernetes.running(rig) == {"gateway", "model-second"}, 300)
         yield f"swap: {summary(clients)}"
         with Load(service, UPLOADS, answers, CLIENTS) as clients:
             clients.wait_for(lambda: clients.verdicts["new"] > 50)
