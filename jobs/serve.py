@@ -36,10 +36,9 @@ RAY_SETTINGS = {
     "RAY_worker_niceness": "0",  # by default they give way to every other process, while a request waits
     "RAY_ENABLE_AUTO_CONNECT": "0",  # or a thread of Serve's starts a new Ray after this one has ended
 }
-# The stages keep heavy work off their event loops, so Serve's extra threads would only add to each hop.
+# The stages keep heavy work off their event loops, so a thread of Serve's would only add to each hop.
 _SERVE_SETTINGS = {
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
-    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
     "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "5000",
 }
 
