@@ -2,7 +2,7 @@
 
     MOCAPTION_DATA=... PYTHONPATH=tests python benchmarks/serving_failures.py MODEL OTHER_MODEL [CHECK ...]
 
-The checks are load, swap, declared, fuzz and stop. The two models need different text encoders.
+The checks are load, swap and declared. The two models need different text encoders.
 """
 
 import os
@@ -34,7 +34,7 @@ def main(model: str, other: str, names: list[str]) -> None:
             name: right_answers(location, rig.folder / f"{name}-db", UPLOADS)
             for name, location in (("old", model), ("new", other))
         }
-        for check in (load, swap, declared, fuzz, stop):
+        for check in (load, swap, declared):
             if check.__name__ in names or not names:
                 try:
                     for finding in check(rig, model, other, answers):
@@ -62,6 +62,7 @@ def mebibytes(processes):
 
 
 def load(rig, model, other, answers):
+    """Kill a replica of each stage. Afterwards, fuzz the same service, and then stop it."""
     with on(rig, "--model", model, "--db", rig.folder / "load", *SCALING) as service:
         with Load(service, UPLOADS, {"right": answers["old"]}, CLIENTS) as clients:
             began, most = time.monotonic(), service.metric("stage_replicas")
@@ -92,6 +93,12 @@ def load(rig, model, other, answers):
         until(lambda: set(service.metric("stage_replicas").values()) == {1}, pause=2)
         yield f"replicas rose to {most}, and were one each {time.monotonic() - ended:.0f} s after the load"
 
+        run = find_server_errors(service, examples=100)
+        yield f"schemathesis ended with status {run.returncode}:\n{run.stdout[-5000:]}"
+
+        statuses, status, left = service.stop_during_requests(signal.SIGTERM, *max(UPLOADS.items()), CLIENTS)
+        yield f"SIGTERM: requests got {statuses}; exit status {status}; {len(left)} replicas are left"
+
 
 def swap(rig, model, other, answers):
     for kind, db in (("one database", ["--db", rig.folder / "swap"]), ("default databases", [])):
@@ -107,7 +114,7 @@ def swap(rig, model, other, answers):
 
 
 def declared(rig, model, other, answers):
-    """The swap that docs/kubernetes.md describes, and then the loss of a gateway."""
+    """The swap that docs/kubernetes.md describes."""
     file, db = rig.folder / "config.json", rig.folder / "declared"
     with on(rig, kubernetes.write_config(file, db, first=model), command=kubernetes.COMMAND) as service:
         with Load(service, UPLOADS, answers, CLIENTS) as clients:
@@ -120,25 +127,7 @@ def declared(rig, model, other, answers):
             clients.wait_for(lambda: clients.verdicts["new"] > 100)
             kubernetes.write_config(file, db, second=other)
             clients.wait_for(lambda: kubernetes.running(rig) == {"gateway", "model-second"}, 300)
-        yield f"swap: {summary(clients)}"
-        with Load(service, UPLOADS, answers, CLIENTS) as clients:
-            clients.wait_for(lambda: clients.verdicts["new"] > 50)
-            service.replicas()["gateway"][0].kill()
-            clients.wait_for(lambda: clients.verdicts["new"] > 250)
-        yield f"a gateway killed: {summary(clients)}"
-
-
-def fuzz(rig, model, other, answers):
-    with on(rig, "--model", model, "--db", rig.folder / "fuzz") as service:
-        run = find_server_errors(service, examples=200)
-        yield f"exit status {run.returncode}\n{run.stdout[-6000:]}"
-
-
-def stop(rig, model, other, answers):
-    for number in (signal.SIGINT, signal.SIGTERM):
-        with on(rig, "--model", model, "--db", rig.folder / "stop") as service:
-            statuses, status, left = service.stop_during_requests(number, *max(UPLOADS.items()), CLIENTS)
-            yield f"{number.name}: requests got {statuses}, exit status {status}, {len(left)} processes left"
+        yield summary(clients)
 
 
 if __name__ == "__main__":

@@ -117,20 +117,19 @@ class _Ingress:
 
 
 class _Retryable:
-    """When a gateway dies, the proxy answers 500 with Ray's own error, which names nodes and processes."""
+    """When a gateway dies, the proxy gives no answer, and its web server would send a bare 500."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        failed = False
+        answered = False
 
-        async def unless_failed(message: Message) -> None:
-            nonlocal failed
-            failed = failed or message.get("status") == 500
-            if not failed:
-                await send(message)
+        async def noted(message: Message) -> None:
+            nonlocal answered
+            answered = True
+            await send(message)
 
-        await self._app(scope, receive, unless_failed)
-        if failed:
-            await problem(503, "the gateway failed; try again")(scope, receive, send)
+        await self._app(scope, receive, noted)
+        if scope["type"] == "http" and not answered:
+            await problem(503, "the gateway was lost; try again")(scope, receive, send)

@@ -12,8 +12,8 @@ from mocaption.datasets.synthetic import perform
 from mocaption.serving.config import ServingConfig
 from mocaption.stages import NAMES
 from readers.bodies import npy
-from service.load import right_answers
-from service.running import Service, words_and_times
+from service.load import Load, right_answers
+from service.running import Service
 
 READER, WRITER = "reader-0123456789", "writer-0123456789"
 
@@ -34,26 +34,32 @@ def test_ray_accepts_the_config_and_the_pods_can_hold_it():
     assert needed("min_replicas") + needed("max_replicas") <= pods["maxReplicas"] * cpus  # during a swap
 
 
-def test_the_config_serves_captions_to_those_with_a_key(tiny_model, tmp_path):
+def test_the_config_serves_those_with_a_key_and_outlives_a_gateway(tiny_model, tmp_path):
     uploads = {"walk.npy": npy(perform("walk", seconds=3).positions)}
     config = declared.write_config(tmp_path / "config.json", tmp_path / "db", first=tiny_model)
     environment = os.environ | declared.pod_environment(READER, WRITER)
     with (
-        Service(config, command=declared.COMMAND, environment=environment, key=READER) as service,
+        Service(config, command=declared.COMMAND, environment=environment, key=WRITER) as service,
         httpx.Client(base_url=service.url, trust_env=False) as stranger,
     ):
         answer = service.post("walk.npy", uploads["walk.npy"]).json()
-        assert words_and_times(answer) == right_answers(tiny_model, tmp_path / "db", uploads)["walk.npy"]
 
         assert {stranger.get(path).status_code for path in ("/-/routes", "/metrics", "/v1/entries")} == {401}
         assert stranger.get("/-/healthz").text == "success"
         assert stranger.get("/healthz").json() == {"status": "ok"}
 
         body = {"entries": [{"caption": "a person semaphores", "low_level": answer["low_level"]}]}
-        assert service.http.post("/v1/entries", json=body).status_code == 403
+        refused = stranger.post("/v1/entries", json=body, headers={"Authorization": f"Bearer {READER}"})
+        assert refused.status_code == 403
         until(lambda: len(service.replicas()["gateway"]) == 2)
-        assert stranger.post(
-            "/v1/entries", json=body, headers={"Authorization": f"Bearer {WRITER}"}
-        ).is_success
+        assert service.http.post("/v1/entries", json=body).is_success
         answers = [service.post("walk.npy", uploads["walk.npy"]).json() for _ in range(6)]
         assert {each["retrieved"][0]["caption"] for each in answers} == {"a person semaphores"}
+
+        right = right_answers(tiny_model, tmp_path / "db", uploads)
+        with Load(service, uploads, {"right": right}, clients=8) as load:
+            load.wait_for(lambda: load.verdicts["right"] > 8)
+            service.replicas()["gateway"][0].kill()
+            so_far = load.verdicts["right"]
+            load.wait_for(lambda: load.verdicts["right"] > so_far + 16)
+        assert not load.wrong
