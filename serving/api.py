@@ -13,8 +13,7 @@ from starlette.exceptions import HTTPException as AnyHTTPException
 
 from mocaption.database.entries import MAX_CHARACTERS
 from mocaption.errors import MocaptionError
-from mocaption.results import Failure, Result
-from mocaption.stages import as_retrieved
+from mocaption.results import SCORE_DECIMALS, Failure, Result
 from mocaption.writers.formats import printable
 
 from . import metrics, schemas, webpage
@@ -98,7 +97,9 @@ async def find_entries(
     if source is not None or cursor is not None:
         raise MocaptionError("a search takes `query` and `k`; `source` and `cursor` are for listing")
     return [
-        schemas.FoundEntry(**vars(schemas.StoredEntry.of(match.entry)), score=as_retrieved(match).score)
+        schemas.FoundEntry(
+            **vars(schemas.StoredEntry.of(match.entry)), score=round(match.score, SCORE_DECIMALS)
+        )
         for match in await gateway.search(query, k)
     ]
 
