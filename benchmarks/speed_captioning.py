@@ -94,7 +94,7 @@ def _inputs(works: list[Work]) -> tuple[list, list, list]:
 
 
 def print_scores(setting: Setting, model: str | None, folder: Path) -> None:
-    """Exact is fp32 throughout, with the whole vocabulary. Drafts change only the time."""
+    """Exact is fp32 throughout, with the whole vocabulary."""
     clips = setting.clips("val")
     motions, references = [motion_of(clip) for clip in clips], [list(clip.captions) for clip in clips]
     variants = {

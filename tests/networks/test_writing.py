@@ -1,5 +1,7 @@
 """Our loop against transformers' `generate`, and each shortcut against its absence."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +12,7 @@ from mocaption.database.entries import Entry
 from mocaption.models import decoder as decoders
 from mocaption.models.decoder import CAPTION, DESCRIBE, TextDecoder
 from mocaption.models.drafts import Habits, drafted
+from mocaption.models.folder import weights_of
 from mocaption.models.linear import Int8Linear, Linear, cpu_has
 from mocaption.models.runner import LARGE_WIDTH, Runner
 from mocaption.models.shortcuts import Shortcuts
@@ -84,6 +87,17 @@ def test_both_passes_write_what_generate_does(kind, beams):
             np.testing.assert_allclose([c.probability for c in candidates], scores.exp(), rtol=1e-4)
 
 
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+def test_saved_weights_are_all_that_a_decoder_made_from_its_architecture_lacks(kind):
+    decoder, motions = make(kind)
+    architecture = json.loads(decoder.language_model.config.to_json_string())
+    reopened = TextDecoder.from_architecture(architecture, decoder.vocabulary, decoder.config)
+    assert weights_of(reopened).keys() == weights_of(decoder).keys()
+    reopened.load_state_dict(weights_of(decoder), strict=False)
+    reopened.low_level_lengths = decoder.low_level_lengths
+    assert reopened.describe(motions) == decoder.describe(motions)
+
+
 def test_right_drafts_save_steps_and_change_nothing(monkeypatch):
     decoder, motions = make()
     decoder.shortcuts, steps, run = Shortcuts(drafts=False), [], Runner.__call__
@@ -122,6 +136,14 @@ def test_a_decoder_in_training_writes_with_its_latest_weights():
     before = decoder.describe(motions)
     torch.nn.init.normal_(decoder.language_model.transformer.h[0].mlp.c_proj.weight)
     assert decoder.describe(motions) != before
+
+
+def test_a_decoder_whose_weights_diverged_still_answers():
+    decoder, motions = make(beams=3)
+    torch.nn.init.constant_(decoder.markers.weight, torch.nan)
+    described, captioned = both_passes(decoder, motions)
+    assert all(described)
+    assert all(len(candidates) == 3 for candidates in captioned)
 
 
 def test_a_shortlist_holds_the_training_words_and_a_clips_own_retrieved_ones(bench, monkeypatch):

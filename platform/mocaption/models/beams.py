@@ -43,8 +43,8 @@ class Beams:
 
 def _best(scores: np.ndarray, count: int) -> list[tuple[int, float]]:
     """The indices and values of the highest scores, highest first, leaving out what is banned."""
-    threshold = np.partition(scores, -min(count, len(scores)))[-min(count, len(scores))]
-    indices = np.flatnonzero(~(scores < threshold))  # keeps NaN, so that diverged weights still end
+    count = min(count, len(scores))
+    indices = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
     indices = indices[np.argsort(-scores[indices], kind="stable")[:count]]
     return [
         pair for pair in zip(indices.tolist(), scores[indices].tolist(), strict=True) if pair[1] != -np.inf

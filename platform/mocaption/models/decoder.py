@@ -170,7 +170,8 @@ class TextDecoder(nn.Module):
         if self.shortcuts.drafts and self.config.beams == 1:
             own = Habits([*self.caption_tokens(caption, prompt.loans), self.end] for caption in captions)
             habits = [own, self._known.habits]
-        return Request(motion, [*prompt.tokens, CAPTION], rules, self.vocabulary.spelling(captions), habits)
+        extra = self.vocabulary.spelling(captions if self._known.shortlist else [])
+        return Request(motion, [*prompt.tokens, CAPTION], rules, extra, habits)
 
     def _writer(self) -> Writer:
         shortlist = self._known.shortlist if self.shortcuts.shortlist else None

@@ -1,7 +1,7 @@
 """Guesses at the next few tokens, from known text.
 
 The decoder checks a whole guess in one step, which costs little more than a step for one token. A wrong
-guess wastes a little time, and never changes the text.
+guess wastes a little time, and is never written.
 """
 
 from collections import Counter, defaultdict

@@ -12,7 +12,7 @@ HABIT_TEXTS = 1000  # from which drafts are guessed
 
 @dataclass(frozen=True)
 class Shortcuts:
-    """What a benchmark or a test can turn off. The first two may change a caption, and drafts never do."""
+    """What a benchmark or a test can turn off. The first two are approximations."""
 
     int8: bool = True
     shortlist: bool = True

@@ -124,7 +124,7 @@ class Writer:
 
 def _score(logits: Tensor, wanted: Sequence[tuple[_Text, list[Branch]]]) -> None:
     """Hand each text the log-probabilities that it wanted."""
-    logits = logits.float().cpu()
+    logits = logits.float().cpu().nan_to_num_(0, 0, 0)  # so that a run that diverged can say so itself
     ends = np.cumsum([len(branches) for _, branches in wanted])
     for (text, branches), end in zip(wanted, ends, strict=True):
         if text.foreign:
