@@ -75,7 +75,7 @@ class Writer:
         texts = [
             _Text(
                 request,
-                kept.pop(digest, None) or Tree(self._device),
+                kept.pop(digest, Tree(self._device)),
                 Beams(beams, request.rules, tokens, columns),
                 [columns[token] for token in extra if token not in request.extra_tokens],
             )
