@@ -82,7 +82,7 @@ def _on_ray(
     items = [{"part": cloudpickle.dumps(part)} for part in parts]
     answers = ray.data.from_items(items, override_num_blocks=len(items)).map(
         _Importing,
-        fn_constructor_args=(model.location, SharedDatabase.of(database)),
+        fn_constructor_args=(model.reference, SharedDatabase.of(database)),
         compute=ray.data.ActorPoolStrategy(min_size=1, max_size=workers, initial_size=workers),
         num_cpus=1,
     )
@@ -99,7 +99,7 @@ def _room(pool: Pool, model: ModelFolder) -> int:
 
     demand = Demand(pool.workers or 1, cpus=1)
     require(demand, patience=AUTOSCALER_SECONDS if pool.address else 0)
-    if pool.address:
+    if pool.address and model.reference:
         require_shared({model.location: storage.join(model.location, INDEX)})
     return pool.workers or demand.room(live_nodes())
 
@@ -107,7 +107,7 @@ def _room(pool: Pool, model: ModelFolder) -> int:
 class _Importing:
     """One actor of the pool."""
 
-    def __init__(self, model: str, database: "SharedDatabase") -> None:
+    def __init__(self, model: str | None, database: "SharedDatabase") -> None:
         self._location, self._database = model, database
         self._model: ModelFolder | None = None
 

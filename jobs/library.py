@@ -39,7 +39,7 @@ log = logging.getLogger("mocaption")
 @dataclass(frozen=True)
 class LibraryJob:
     inputs: Sequence[str]
-    model: str
+    model: str | None  # None is the starter
     output: str
     options: ReadOptions
     db: str | None = None
@@ -97,7 +97,9 @@ def _pool_size(job: LibraryJob, address: str | None, parts: Mapping[int, Part]) 
     demand = Demand(job.workers or 1, cpus=1, gpus=int(job.gpu))
     require(demand, patience=AUTOSCALER_SECONDS if address else 0)
     if address:
-        present = [storage.absolute(path) for path in (job.model, *job.inputs) if storage.exists(path)]
+        present = [
+            storage.absolute(path) for path in (job.model, *job.inputs) if path and storage.exists(path)
+        ]
         require_shared({path: path for path in present})
     return min(job.workers or demand.room(live_nodes()), len(parts))
 
@@ -115,7 +117,7 @@ def _captioned(
     items = [{"number": number, "part": cloudpickle.dumps(part)} for number, part in parts.items()]
     answers = ray.data.from_items(items, override_num_blocks=len(items)).map(
         _Captioning,
-        fn_constructor_args=(model.location, model.id, database, job.gpu, job.detail),
+        fn_constructor_args=(model.reference, model.id, database, job.gpu, job.detail),
         compute=ray.data.ActorPoolStrategy(min_size=1, max_size=workers, initial_size=workers),
         num_cpus=1,
         num_gpus=int(job.gpu),
@@ -142,7 +144,7 @@ class _Captioning:
     """One actor of the pool."""
 
     def __init__(
-        self, model: str, model_id: str, database: "SharedDatabase", gpu: bool, detail: Detail | None
+        self, model: str | None, model_id: str, database: "SharedDatabase", gpu: bool, detail: Detail | None
     ) -> None:
         self._model, self._model_id, self._database = model, model_id, database
         self._device = "cuda" if gpu else "cpu"

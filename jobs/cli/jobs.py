@@ -14,7 +14,7 @@ from mocaption.writers.formats import printable
 from ..submission import Submission
 from .caption import DetailOption
 from .evaluate import DataOption, PredictionsOption
-from .model_options import DatabaseOption, RequiredModel
+from .model_options import DatabaseOption, ModelOption
 from .options import Inputs, with_read_options
 from .score import ProtocolOption, ReportFormat, SplitOption
 from .train import Overrides, PresetArgument
@@ -69,8 +69,8 @@ def submit_train(
 @with_read_options
 def submit_evaluate(
     options: "ReadOptions",
-    model: RequiredModel,
     data: DataOption,
+    model: ModelOption = None,
     split: SplitOption = "test",
     protocol: ProtocolOption = "raw",
     db: DatabaseOption = None,
@@ -80,11 +80,17 @@ def submit_evaluate(
     wait: Wait = True,
 ) -> None:
     """Caption a dataset's split and score it. The scores are in the job's log."""
-    model, data = _absolute(model), _absolute(data)
+    if not (model or predictions):
+        raise MocaptionError("name a file for the starter model's predictions with --predictions")
+    model, data = model and _absolute(model), _absolute(data)
     written = _optional_paths(db=db, predictions=predictions)
     scoring = {"split": split, "protocol": protocol, "form": form}
     parameters = {"model": model, "data": data, "options": asdict(options), **scoring, **written}
-    _submit(Submission("evaluate", model, parameters, [model, data], [*written.values()]), address, wait)
+    _submit(
+        Submission("evaluate", model or data, parameters, _named(model, data), [*written.values()]),
+        address,
+        wait,
+    )
 
 
 @submit.command("caption")
@@ -92,8 +98,8 @@ def submit_evaluate(
 def submit_caption(
     inputs: Inputs,
     options: "ReadOptions",
-    model: RequiredModel,
     output: Output,
+    model: ModelOption = None,
     db: DatabaseOption = None,
     detail: DetailOption = None,
     form: RowFormat = "parquet",
@@ -106,19 +112,16 @@ def submit_caption(
     """Caption a library. The same command again continues where it stopped."""
     from ..library import LibraryJob
 
-    inputs, model = [*map(_absolute, inputs)], _absolute(model)
+    inputs, model = [*map(_absolute, inputs)], model and _absolute(model)
     output, db = _absolute(output), db and _absolute(db)
     job = LibraryJob(inputs, model, output, options, db, detail, form, workers, gpu, overwrite)
     writes = [output, db] if db else [output]
-    _submit(Submission("caption", output, asdict(job), [model, *inputs], writes), address, wait)
+    _submit(Submission("caption", output, asdict(job), _named(model, *inputs), writes), address, wait)
 
 
 @submit_db.command("add")
 def submit_add(
-    files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="CSV or JSON Lines, with caption and low_level.")
-    ],
-    model: RequiredModel,
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Whatever `db add` takes.")],
     db: Annotated[
         str,
         typer.Option(metavar="PATH|URL", envvar="MOCAPTION_DB", help="A Qdrant server, or a shared folder."),
@@ -126,13 +129,14 @@ def submit_add(
     source: Annotated[
         str | None, typer.Option(metavar="NAME", help="Default: the row's source, or the file's name.")
     ] = None,
+    model: ModelOption = None,
     address: Address = LOCAL_ADDRESS,
     wait: Wait = True,
 ) -> None:
-    """Import captions with their low-level text."""
-    files, model, db = [*map(_absolute, files)], _absolute(model), _absolute(db)
+    """Import captions."""
+    files, model, db = [*map(_absolute, files)], model and _absolute(model), _absolute(db)
     parameters = {"files": files, "model": model, "db": db, "source": source}
-    _submit(Submission("db-add", db, parameters, [model, *files], [db]), address, wait)
+    _submit(Submission("db-add", db, parameters, _named(model, *files), [db]), address, wait)
 
 
 @app.command("list")
@@ -171,8 +175,8 @@ def stop(id: JobId, address: Address = LOCAL_ADDRESS, form: Format = "text") -> 
 def caption(
     inputs: Inputs,
     options: "ReadOptions",
-    model: RequiredModel,
     output: Output,
+    model: ModelOption = None,
     db: DatabaseOption = None,
     detail: DetailOption = None,
     form: RowFormat = "parquet",
@@ -221,6 +225,11 @@ def _absolute(location: str) -> str:
     from mocaption import storage
 
     return storage.absolute(location)
+
+
+def _named(*locations: str | None) -> list[str]:
+    """The starter model has no location: every node has its own copy."""
+    return [location for location in locations if location]
 
 
 def _optional_paths(**locations: str | None) -> dict[str, str]:

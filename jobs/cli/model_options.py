@@ -4,15 +4,15 @@ from typing import Annotated
 
 import typer
 
-_MODEL = typer.Option(
-    "--model",
-    metavar="DIR",
-    envvar="MOCAPTION_MODEL",
-    help="A trained model's folder. Default: the starter model.",
-)
-
-RequiredModel = Annotated[str, _MODEL]
-ModelOption = Annotated[str | None, _MODEL]
+ModelOption = Annotated[
+    str | None,
+    typer.Option(
+        "--model",
+        metavar="DIR",
+        envvar="MOCAPTION_MODEL",
+        help="A trained model's folder. Default: the starter.",
+    ),
+]
 DatabaseOption = Annotated[
     str | None,
     typer.Option(

@@ -69,6 +69,11 @@ class ModelFolder:
         except (ValueError, KeyError, TypeError) as error:
             raise MocaptionError(f"{index} is damaged: {error!r}") from error
 
+    @property
+    def reference(self) -> str | None:
+        """How another node opens this model. Each has its own copy of the starter."""
+        return None if self.location == storage.absolute(STARTER) else self.location
+
     @cached_property
     def motion_encoder(self) -> "MotionEncoder":
         from mocaption.models.motion_encoder import MotionEncoder
