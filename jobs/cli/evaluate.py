@@ -2,7 +2,6 @@
 
 import logging
 from io import StringIO
-from os.path import realpath
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -79,7 +78,7 @@ def evaluate(
 
     digest = hashlib.sha256(f"{storage.absolute(data)} {db} {captioner.model.id}".encode()).hexdigest()[:8]
     destination = predictions or storage.join(
-        _predictions_folder(captioner.model.location), f"{split}-{digest}.jsonl"
+        _predictions_folder(captioner.model.reference), f"{split}-{digest}.jsonl"
     )
     lines = StringIO()
     writers.write(outcomes, Result, "jsonl", lines)
@@ -89,12 +88,11 @@ def evaluate(
         raise typer.Exit(1)
 
 
-def _predictions_folder(model: str) -> str:
+def _predictions_folder(model: str | None) -> str:
     """Beside a model, but never inside the installed package, where the starter is."""
     from mocaption import storage
-    from mocaption.models.folder import STARTER
 
-    return "predictions" if realpath(model) == realpath(STARTER) else storage.join(model, "predictions")
+    return storage.join(model, "predictions") if model else "predictions"
 
 
 def _timing(captioner: "Captioner", clips: list["Clip"]) -> dict[str, float]:

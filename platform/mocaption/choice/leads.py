@@ -31,10 +31,12 @@ def fuse(
     from mocaption.database.entries import TRAINING
 
     by_movement = [match for match in by_movement if match.score > 0]
+    # The recogniser has learned from the training entries, and by far more than their wording.
+    by_wording = [match for match in by_wording if match.entry.source != TRAINING]
     taught = [
         match.entry
         for match in by_wording
-        if match.entry.source != TRAINING and match.entry.low_level.lower().rstrip(".") == description
+        if match.entry.low_level.lower().rstrip(".") == description
     ]
     in_turn: dict[str, Retrieved] = {}
     for match in filter(
@@ -45,7 +47,7 @@ def fuse(
     leads = Leads(
         lesson=max(taught, key=lambda entry: entry.added).caption if taught else None,
         voters=tuple(map(as_retrieved, by_movement)),
-        candidates=tuple(match.entry.caption for match in by_meaning),
+        candidates=tuple(match.entry.caption for match in (*by_meaning, *by_wording)),
     )
     return tuple(shown), leads
 

@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from os.path import realpath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -72,7 +73,7 @@ class ModelFolder:
     @property
     def reference(self) -> str | None:
         """How another node opens this model. Each has its own copy of the starter."""
-        return None if self.location == storage.absolute(STARTER) else self.location
+        return None if realpath(self.location) == realpath(STARTER) else self.location
 
     @cached_property
     def motion_encoder(self) -> "MotionEncoder":

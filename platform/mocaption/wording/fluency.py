@@ -17,7 +17,8 @@ _NEUTRAL = {
     r"\b(?:his|her|its)(?:/her)?\b(?= \w)": "their",
     r"\bhim\b": "them",
     r"\b(?:him|her)self\b": "themselves",
-    r"(?<=\w) s?he (?=\w+s\b)": " ",
+    r"\bs?he is\b": "they are",
+    r"(?<=and |hen )s?he ": "",
 }
 
 
