@@ -9,19 +9,12 @@ from playwright.sync_api import expect
 from browsing import chromium, downloaded, watched_page
 from mocaption.datasets.synthetic import perform
 from readers.bodies import glb, npy, performer
-from service.running import Service
 
 MARKUP = "<b>bold</b> <img src=x> &amp;"
 WAVE = npy(perform("wave", seconds=3, seed=7).positions)
 ONE_TAKE = glb(only=performer(2))
 
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def service(tiny_model, tmp_path_factory):
-    with Service("--model", tiny_model, "--db", tmp_path_factory.mktemp("page") / "db") as running:
-        yield running
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,6 @@ import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from types import SimpleNamespace
 
 import pytest
 
@@ -19,7 +18,7 @@ from mocaption.timing.splicing import splice
 from readers.bodies import glb, gltf_parts, npy, performer
 from service.fuzzing import find_server_errors
 from service.load import Load, right_answers
-from service.running import Service, alive, words_and_times
+from service.running import alive, words_and_times
 
 ACTIONS = ["walk", "run", "kick", "wave", "jump", "squat"]
 SHORT = {
@@ -29,24 +28,12 @@ SHORT = {
 LONG = npy(splice([perform(action, seconds=6) for action in ACTIONS], 0.3).positions)
 FILES = SHORT | {"long.npy": LONG}
 AT_20 = ReadOptions(fps=20.0)
-# The reader is the quickest to start, so it is the stage that these tests scale.
-SCALING = ["max_replicas=2", "target_requests=1", "scale_up_seconds=0", "scale_down_seconds=0"]
 
 
-@pytest.fixture(scope="module")
-def place(tiny_model, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("service")
+@pytest.fixture(scope="module", autouse=True)
+def files_on_disk(place):
     for name, content in FILES.items():
-        (folder / name).write_bytes(content)
-    return SimpleNamespace(
-        folder=folder, db=folder / "db", flags=["--model", tiny_model, "--db", folder / "db"]
-    )
-
-
-@pytest.fixture(scope="module")
-def service(place):
-    with Service(*place.flags, *(f"stages.read.{setting}" for setting in SCALING)) as running:
-        yield running
+        (place.folder / name).write_bytes(content)
 
 
 @pytest.fixture
