@@ -86,11 +86,9 @@ class Stages:
             ]
         import torch
 
+        # One at a time: padding changes the last bits, and an int8 decoder could turn that into a word.
         with torch.no_grad():
-            encoded = self.model.motion_encoder.each([work.motion for work in batch])
-        return [
-            replace(work, motion=tokens.cpu().numpy()) for work, tokens in zip(batch, encoded, strict=True)
-        ]
+            return [replace(w, motion=self.model.motion_encoder([w.motion]).cpu().numpy()) for w in batch]
 
     def describe(self, batch: Sequence[Work]) -> list[Work]:
         written = self.model.decoder.describe(_motion_tokens(batch))

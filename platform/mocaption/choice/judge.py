@@ -16,6 +16,7 @@ from mocaption.wording.terms import ACTION, LENGTH, LONGEST_RUN, actions_in, ter
 
 # Worth is in points of CIDEr.
 RUN_WORTH = 1000 / LONGEST_RUN
+WORD_WORTH, USUAL_WORDS = 3.0, 14  # without it the shortest caption wins too often, as it risks least
 ACTION_WORTH = 120.0
 WORTH_NAMING = 0.33  # an action that is expected less than this costs points
 UNFOUNDED_COST = 10.0  # of a word that is not expected at all
@@ -49,6 +50,7 @@ class Judge:
         agreement = sum(weight * float(self._expected[column]) for column, weight in runs.items())
         return (
             RUN_WORTH * agreement * max(self._of(f"{LENGTH}{terms.length}", self._expected), 0)
+            + WORD_WORTH * min(terms.length, USUAL_WORDS)
             + ACTION_WORTH * sum(self._belief(action) - WORTH_NAMING for action in sorted(terms.actions))
             - UNFOUNDED_COST * self._doubt(terms.details, FOUNDED)
             - UNFOUNDED_THING_COST * self._doubt(terms.things, FOUNDED_THING)

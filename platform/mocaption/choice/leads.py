@@ -33,11 +33,7 @@ def fuse(
     by_movement = [match for match in by_movement if match.score > 0]
     # The recogniser has learned from the training entries, and by far more than their wording.
     by_wording = [match for match in by_wording if match.entry.source != TRAINING]
-    taught = [
-        match.entry
-        for match in by_wording
-        if match.entry.low_level.lower().rstrip(".") == description
-    ]
+    taught = [match.entry for match in by_wording if match.entry.low_level.lower().rstrip(".") == description]
     in_turn: dict[str, Retrieved] = {}
     for match in filter(
         None, (each for rank in zip_longest(by_wording, by_meaning, by_movement) for each in rank)
