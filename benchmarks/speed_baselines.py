@@ -13,8 +13,8 @@ from torch.nn.utils.rnn import pad_sequence
 from mocaption.config import Config
 from mocaption.models.decoder import CAPTION, DESCRIBE, TextDecoder
 from mocaption.models.model import CaptionModel
-from mocaption.models.pretrained import fetch, without_progress_bars
 from mocaption.models.vocabulary import Written
+from mocaption.pretrained import fetch, without_progress_bars
 from mocaption.results import Retrieved
 from mocaption.training.bank import CaptionBank
 from mocaption.training.examples import Example

@@ -12,8 +12,8 @@ import torch
 from mocaption.config import Config, load_config
 from mocaption.datasets import Clip, read_dataset
 from mocaption.models.decoder import TextDecoder
-from mocaption.models.folder import save_model
 from mocaption.models.model import CaptionModel
+from mocaption.models.saving import save_model
 from mocaption.motion import Motion
 from mocaption.training.bank import CaptionBank
 from mocaption.training.corpus import Corpus, prepare

@@ -1,6 +1,6 @@
-"""The whole product on synthetic motion: train on two workers, serve, add text, caption over HTTP, stop.
+"""The whole product: caption with the starter, train on two workers, serve, add text, caption over HTTP.
 
-Synthetic motion shows that the parts work together. It says nothing of caption quality.
+The motion is synthetic. It shows that the parts work together. It says little of caption quality.
 """
 
 import os
@@ -54,12 +54,14 @@ def caption(client: httpx.Client, file: Path) -> str:
 
 
 def main(folder: Path) -> None:
+    for action in ("walk", "kick"):
+        np.save(folder / f"{action}.npy", perform(action, seed=1000).positions)
+    subprocess.run(command("caption", folder / "walk.npy", folder / "kick.npy", "--fps", 20), check=True)
+
     manifest, model, port = write_dataset(folder / "data", clips=160), folder / "model", free_port()
     training = ["tiny", f"data.path={manifest}", f"output={model}", "train.workers=2", "train.epochs=4"]
     subprocess.run(command("train", *training), check=True)
 
-    for action in ("walk", "kick"):
-        np.save(folder / f"{action}.npy", perform(action, seed=1000).positions)
     with (
         subprocess.Popen(command("serve", "--model", model, "--port", port)) as server,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client,

@@ -1,5 +1,6 @@
 """The mocaption command. Each command imports what it needs when it runs, so that --help is instant."""
 
+import gc
 import logging
 import sys
 
@@ -8,6 +9,8 @@ import typer
 from mocaption.errors import MocaptionError
 
 from . import caption, db, describe, evaluate, inspect, jobs, score, serve, train
+
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     help="Turn 3D human motion into words.",
@@ -38,7 +41,11 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
+    # Importing torch makes half a million objects that never die. Scanning them costs a second in all.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
         app(prog_name="mocaption")
     except MocaptionError as error:
         sys.exit(f"error: {error}")
+    finally:
+        gc.freeze()

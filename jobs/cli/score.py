@@ -84,7 +84,7 @@ def load_bertscore(wanted: bool, model: str | None, layer: int | None) -> "BertS
     if not wanted and model is None and layer is None:
         return None
     from mocaption.evaluation.bertscore import LAYER, MODEL, BertScorer
-    from mocaption.models.pretrained import fetch, without_progress_bars
+    from mocaption.pretrained import fetch, without_progress_bars
 
     model = model or MODEL
     if layer is None and model != MODEL:

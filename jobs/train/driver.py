@@ -10,8 +10,8 @@ from mocaption.config import Config, as_plain
 from mocaption.datasets import Dataset, read_dataset
 from mocaption.errors import MocaptionError
 from mocaption.models.folder import STARTER_NAME, open_base
-from mocaption.models.pretrained import fetch
 from mocaption.motion.readers import ReadOptions
+from mocaption.pretrained import fetch
 from mocaption.results import Failure
 
 from ..claims import claim

@@ -13,7 +13,7 @@ from mocaption import storage, takes
 from mocaption.config import Config, Method
 from mocaption.errors import MocaptionError
 from mocaption.evaluation import score_captions
-from mocaption.models.folder import save_model
+from mocaption.models.saving import save_model
 from mocaption.results import Detail
 from mocaption.stages import BATCH_SIZE, Stages
 from mocaption.training.bank import CaptionBank

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -18,7 +19,7 @@ from mocaption.errors import MocaptionError
 from mocaption.evaluation import BertScorer, bertscore, report
 from mocaption.jobs.cli.evaluate import evaluate
 from mocaption.jobs.cli.score import score
-from mocaption.models.folder import save_model
+from mocaption.models.folder import STARTER
 
 TEXTS = st.lists(st.sampled_from(["a", "person", "walks", "left", "café"]), max_size=6).map(" ".join)
 
@@ -100,26 +101,22 @@ def test_an_unfit_model_is_refused(encoder, tmp_path):
         BertScorer(weights.parent, 1)
 
 
-def test_evaluate_uses_the_starter_writes_outside_it_and_score_agrees(bench, encoder, tmp_path, monkeypatch):
-    starter = tmp_path / "package/starter"
-    _, model, bank = bench.build("tiny", "model.method=top1")
-    save_model(str(starter), model, bank.entries, bank.vectors, {})
-    monkeypatch.setattr("mocaption.models.folder.STARTER", str(starter))
+def test_evaluate_uses_the_starter_writes_outside_it_and_score_agrees(
+    synthetic, encoder, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     flags = ["--bertscore-model", encoder, "--bertscore-layer", 1, "--format", "jsonl"]
-    evaluated = json.loads(run(evaluate, "--data", bench.manifest, *flags))
+    evaluated = json.loads(run(evaluate, "--data", synthetic, *flags))
     assert (evaluated["bertscore_model"], evaluated["bertscore_layer"]) == (str(encoder), 1)
     assert 0 < evaluated["bertscore_low"] < evaluated["bertscore"] < evaluated["bertscore_high"] <= 100
     (predictions,) = (tmp_path / "predictions").iterdir()
-    assert not (starter / "predictions").exists()
+    assert not Path(STARTER, "predictions").exists()
 
     monkeypatch.setattr(bertscore, "MODEL", str(encoder))
     monkeypatch.setattr(bertscore, "LAYER", 1)
-    assert (
-        json.loads(run(score, bench.manifest, predictions, "--bertscore", "--format", "jsonl")) == evaluated
-    )
+    assert json.loads(run(score, synthetic, predictions, "--bertscore", "--format", "jsonl")) == evaluated
     with pytest.raises(MocaptionError, match="give --bertscore-layer too"):
-        run(score, bench.manifest, predictions, "--bertscore-model", "another")
+        run(score, synthetic, predictions, "--bertscore-model", "another")
 
 
 def test_scoring_without_it_loads_no_model_library(synthetic, tmp_path):

@@ -8,7 +8,8 @@ import torch
 from mocaption import Captioner, storage, takes
 from mocaption.datasets.synthetic import perform
 from mocaption.errors import MocaptionError
-from mocaption.models.folder import ModelFolder, save_model
+from mocaption.models.folder import ModelFolder
+from mocaption.models.saving import save_model
 from mocaption.stages import Stages
 
 MOTIONS = [perform("walk", seconds=2), perform("kick", seconds=7), perform("wave", seconds=4)]

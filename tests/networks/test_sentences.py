@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from mocaption.models import bert
-from mocaption.models.pretrained import fetch
 from mocaption.models.sentences import FrozenSentences, load_sentences
+from mocaption.pretrained import fetch
 
 TEXTS = [
     "walks",

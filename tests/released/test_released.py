@@ -10,7 +10,8 @@ import pytest
 from mocaption import Captioner
 from mocaption.database import TRAINING, Entry, open_database
 from mocaption.datasets.synthetic import perform
-from mocaption.models.folder import ModelFolder, save_model
+from mocaption.models.folder import ModelFolder
+from mocaption.models.saving import save_model
 
 RELEASED = Path(__file__).parent / "format1"
 ANSWERS = json.loads((RELEASED / "answers.json").read_text())

@@ -18,7 +18,7 @@ import torch
 import mocaption
 from mocaption.database import Entry
 from mocaption.datasets.synthetic import perform, write_dataset
-from mocaption.models.folder import save_model
+from mocaption.models.saving import save_model
 from small_parts import Bench
 
 QUERY, TEXT = "the left leg swings forward", "a person walks forward, then turns left and stops"

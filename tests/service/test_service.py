@@ -13,7 +13,8 @@ from cluster.rig import until
 from commands import mocaption, rows
 from mocaption import Captioner, ReadOptions, writers
 from mocaption.datasets.synthetic import perform
-from mocaption.models.folder import ModelFolder, save_model
+from mocaption.models.folder import ModelFolder
+from mocaption.models.saving import save_model
 from mocaption.timing.splicing import splice
 from readers.bodies import glb, gltf_parts, npy, performer
 from service.fuzzing import find_server_errors

@@ -42,7 +42,7 @@ class LocalLlm:
         import torch
         from transformers import AutoModelForCausalLM, AutoTokenizer
 
-        from mocaption.models.pretrained import without_progress_bars
+        from mocaption.pretrained import without_progress_bars
 
         device, dtype = ("cuda", "auto") if torch.cuda.is_available() else ("cpu", torch.float32)
         try:

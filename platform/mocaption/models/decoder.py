@@ -14,7 +14,6 @@ from mocaption.config import DecoderConfig
 from mocaption.database.entries import Entry
 from mocaption.errors import MocaptionError
 from mocaption.models.drafts import Habits
-from mocaption.models.pretrained import fetch, without_progress_bars
 from mocaption.models.shortcuts import Shortcuts, TrainingText
 from mocaption.models.steering import Lead, Rules
 from mocaption.models.vocabulary import (
@@ -26,6 +25,7 @@ from mocaption.models.vocabulary import (
     Written,
 )
 from mocaption.models.writer import Request, Writer
+from mocaption.pretrained import fetch, without_progress_bars
 from mocaption.results import Retrieved
 
 # Markers have negative ids and embeddings of their own, so a pretrained vocabulary is never resized.

@@ -1,14 +1,13 @@
 """The model folder: all that captioning needs, with nothing in it to unpickle.
 
-`model.json` names a subfolder of parts and holds the checksum of each. It is written last and in one
-step, so a folder always holds one whole model. Each network loads on first use, since a Serve replica
-or a database command needs only one, and torch is imported only then.
+`model.json` names a subfolder of parts and holds the checksum of each. Each network loads on first use,
+since a Serve replica or a database command needs only one, and torch is imported only then.
 """
 
 import hashlib
 import json
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os.path import realpath
@@ -19,20 +18,19 @@ import numpy as np
 import safetensors.numpy
 
 from mocaption import storage
-from mocaption.config import Method, ModelConfig, Tuned, as_plain, build
+from mocaption.config import Method, ModelConfig, Tuned, build
 from mocaption.database.entries import Entry
 from mocaption.database.model import Embedder, LowLevelEmbedder
 from mocaption.errors import MocaptionError
-from mocaption.models.pretrained import fetch, without_progress_bars
 from mocaption.models.recogniser import Recogniser
 from mocaption.models.views import Views
+from mocaption.pretrained import fetch
 
 if TYPE_CHECKING:
     from torch import nn
 
     from mocaption.models.aligner import Aligner
     from mocaption.models.decoder import TextDecoder
-    from mocaption.models.model import CaptionModel
     from mocaption.models.motion_encoder import MotionEncoder
     from mocaption.models.recurrent import RecurrentDecoder
     from mocaption.models.sentences import FrozenSentences
@@ -125,7 +123,7 @@ class ModelFolder:
             network = TextEncoder(self.phrases, with_head=config.tuned is Tuned.head)
             network = self._with_weights(network, "text_encoder.safetensors")
         views = self.views if self.config.method is Method.ranked else None
-        if _embedder_record(network, views)["fingerprint"] != self.embedder.fingerprint:
+        if embedder_record(network, views)["fingerprint"] != self.embedder.fingerprint:
             raise MocaptionError(f"{config.pretrained} has changed since {self.location} was trained with it")
         return network
 
@@ -162,7 +160,7 @@ class ModelFolder:
     def _read(self, name: str) -> bytes:
         location = storage.join(self.location, PARTS_PREFIX + self.id, name)
         content = storage.read_bytes(location)
-        if _checksum(content) != self._checksums.get(name):
+        if checksum(content) != self._checksums.get(name):
             raise MocaptionError(f"{location} is damaged: its checksum differs from the one in {INDEX}")
         return content
 
@@ -220,70 +218,11 @@ def weights_of(network: "nn.Module") -> dict[str, Any]:
     return {name: tensor for name, tensor in state.items() if first_names[id(tensor)] == name}
 
 
-def save_model(
-    location: str,
-    model: "CaptionModel",
-    entries: Sequence[Entry],
-    vectors: np.ndarray,
-    training: Mapping[str, Any],
-) -> None:
-    """Replace the model at `location`. `vectors` holds one for each entry."""
-    distinct, rows = np.unique(vectors, axis=0, return_inverse=True)
-    stored = {"vectors": np.ascontiguousarray(distinct), "rows": rows}
-    files = _network_files(model) | {
-        "entries.jsonl": "".join(json.dumps(entry.as_json()) + "\n" for entry in entries).encode(),
-        "vectors.safetensors": safetensors.numpy.save(stored),
-    }
-    content = {
-        "config": as_plain(model.config),
-        "decoder_width": model.decoder.width,
-        "embedder": _embedder_record(model.text_encoder, model.views if model.ranked else None),
-        "files": {name: _checksum(data) for name, data in sorted(files.items())},
-    }
-    identity = _checksum(json.dumps(content).encode())[:16]
-    for name, data in files.items():
-        storage.write_bytes(storage.join(location, PARTS_PREFIX + identity, name), data)
-    index = {"format": FORMAT, "id": identity, "training": training, **content}
-    storage.write_bytes(storage.join(location, INDEX), json.dumps(index, indent=2).encode())
-    for name in storage.list_names(location):
-        if name.startswith(PARTS_PREFIX) and name != PARTS_PREFIX + identity:
-            storage.remove(storage.join(location, name))
-
-
-def _network_files(model: "CaptionModel") -> dict[str, bytes]:
-    import safetensors.torch
-
-    def weights(network: "nn.Module") -> bytes:
-        return safetensors.torch.save(
-            {name: t.detach().cpu().clone() for name, t in weights_of(network).items()}
-        )
-
-    files = {
-        "decoder.safetensors": weights(model.decoder),
-        "tokenizer.json": model.decoder.vocabulary.tokenizer.to_str().encode(),
-    }
-    if model.ranked:
-        files["recogniser.safetensors"] = model.recogniser.to_bytes()
-        files["views.safetensors"] = model.views.to_bytes()
-    else:
-        files["motion_encoder.safetensors"] = weights(model.motion_encoder)
-    if model.aligner:
-        files["aligner.safetensors"] = weights(model.aligner)
-    if model.config.method not in (Method.sync, Method.ranked):
-        files["decoder.json"] = model.decoder.language_model.config.to_json_string().encode()
-    if model.config.text_encoder.tuned is not Tuned.all:
-        return files | {"text_encoder.safetensors": weights(model.text_encoder)}
-    with tempfile.TemporaryDirectory() as scratch, without_progress_bars():
-        model.text_encoder.sentences.save(scratch, create_model_card=False)
-        saved = [name for name in storage.list_files(scratch) if name.endswith(SAFE_SUFFIXES)]
-        return files | {SENTENCES + name: Path(scratch, name).read_bytes() for name in saved}
-
-
-def _embedder_record(text_encoder: "TextEncoder", views: Views | None) -> dict[str, Any]:
+def embedder_record(text_encoder: "TextEncoder", views: Views | None) -> dict[str, Any]:
     if views is None:
         return {"fingerprint": text_encoder.fingerprint(), "dimension": text_encoder.dimension}
     return {"fingerprint": views.fingerprint(text_encoder.fingerprint()), "dimension": sum(views.sizes)}
 
 
-def _checksum(content: bytes) -> str:
+def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()

@@ -12,7 +12,6 @@ from mocaption.errors import MocaptionError
 from mocaption.models.aligner import Aligner
 from mocaption.models.decoder import TextDecoder
 from mocaption.models.motion_encoder import MotionEncoder
-from mocaption.models.pretrained import fetch
 from mocaption.models.recogniser import Recogniser
 from mocaption.models.recurrent import RecurrentDecoder
 from mocaption.models.sentences import FrozenSentences, load_sentences
@@ -20,6 +19,7 @@ from mocaption.models.synchronous import SynchronousDecoder
 from mocaption.models.text_encoder import TextEncoder
 from mocaption.models.views import Views
 from mocaption.models.vocabulary import MAX_CAPTION_TOKENS, MAX_LOW_LEVEL_TOKENS, Vocabulary
+from mocaption.pretrained import fetch
 
 
 class CaptionModel(nn.Module):

@@ -11,7 +11,7 @@ from cachetools import LRUCache
 from torch import Tensor, nn
 
 from mocaption.models.bert import PackedBert
-from mocaption.models.pretrained import without_progress_bars
+from mocaption.pretrained import without_progress_bars
 
 CACHED_TEXTS = 50_000
 BATCH_TEXTS = 64

@@ -1,0 +1,46 @@
+"""The settings of a training run."""
+
+from mocaption.config.loading import as_plain, build, load_config, presets
+from mocaption.config.schema import (
+    AlignerConfig,
+    Config,
+    DataConfig,
+    DecoderConfig,
+    FeatureConfig,
+    LossConfig,
+    Method,
+    ModelConfig,
+    MotionEncoderConfig,
+    Positive,
+    Precision,
+    Query,
+    RecogniserConfig,
+    TextEncoderConfig,
+    TrainConfig,
+    TransformerConfig,
+    Tuned,
+)
+
+__all__ = [
+    "AlignerConfig",
+    "Config",
+    "DataConfig",
+    "DecoderConfig",
+    "FeatureConfig",
+    "LossConfig",
+    "Method",
+    "ModelConfig",
+    "MotionEncoderConfig",
+    "Positive",
+    "Precision",
+    "Query",
+    "RecogniserConfig",
+    "TextEncoderConfig",
+    "TrainConfig",
+    "TransformerConfig",
+    "Tuned",
+    "as_plain",
+    "build",
+    "load_config",
+    "presets",
+]
