@@ -54,15 +54,20 @@ def _change(differences: np.ndarray) -> str:
     return f"{differences[0]:+.1f} ({low:+.1f} to {high:+.1f})"
 
 
-def _tallies(clips: Sequence[Clip], captions: Sequence[str]) -> np.ndarray:
-    """Right, wrong and missed actions, before the columns of the word metrics."""
-    actions = []
+def action_counts(clips: Sequence[Clip], captions: Sequence[str]) -> np.ndarray:
+    """For each clip, its right, wrong and missed actions."""
+    counts = []
     for clip, caption in zip(clips, captions, strict=True):
         votes, said = Counter(a for reference in clip.captions for a in named(reference)), set(named(caption))
         agreed = {action for action, count in votes.items() if 2 * count >= len(clip.captions)}
-        actions.append((len(said & votes.keys()), len(said - votes.keys()), len(agreed - said)))
+        counts.append((len(said & votes.keys()), len(said - votes.keys()), len(agreed - said)))
+    return np.array(counts)
+
+
+def _tallies(clips: Sequence[Clip], captions: Sequence[str]) -> np.ndarray:
     references = [[normalise(reference).split() for reference in clip.captions] for clip in clips]
-    return np.hstack([actions, tally(references, [normalise(caption).split() for caption in captions])])
+    words = tally(references, [normalise(caption).split() for caption in captions])
+    return np.hstack([action_counts(clips, captions), words])
 
 
 def _scores(totals: np.ndarray) -> dict[str, np.ndarray]:

@@ -25,6 +25,11 @@ from .run_folder import WORK, RunFolder
 
 # The watcher serves loops that save when a preemption is announced. Ours saves each epoch regardless.
 _CONTROLLER_SETTINGS = {"RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0"}
+_WORKER_SETTINGS = {
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    # Each step frees gigabytes that the next needs again. Handing them back cost a third of its time.
+    "GLIBC_TUNABLES": "glibc.malloc.mmap_max=0:glibc.malloc.arena_max=1:glibc.malloc.trim_threshold=68719476736",
+}
 
 log = logging.getLogger("mocaption")
 
@@ -100,7 +105,7 @@ def _attempt(config: Config, corpus: Any) -> None:
                 storage_path=path,
                 storage_filesystem=filesystem,
                 failure_config=FailureConfig(max_failures=0, controller_failure_limit=0),
-                worker_runtime_env={"env_vars": {"HF_HUB_DISABLE_PROGRESS_BARS": "1"}},
+                worker_runtime_env={"env_vars": _WORKER_SETTINGS},
             ),
         ).fit()
 
