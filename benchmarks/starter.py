@@ -1,6 +1,6 @@
 """The starter model beside the published ones, and how well its confidence tells right from wrong.
 
-    MOCAPTION_DATA=FOLDER python benchmarks/starter.py [MODEL]
+MOCAPTION_DATA=FOLDER python benchmarks/starter.py [MODEL]
 """
 
 import json

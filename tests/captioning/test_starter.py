@@ -1,0 +1,66 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from commands import mocaption
+from mocaption import Captioner
+from mocaption.database import GLOSSARY, Entry, read_source
+from mocaption.datasets import read_dataset
+from mocaption.datasets.synthetic import perform
+from mocaption.evaluation import score_captions
+from mocaption.models.folder import STARTER
+from mocaption.models.vocabulary import tidy
+from mocaption.motion.description import describe
+from mocaption.text import sides_in, swap_sides
+from mocaption.wording.terms import actions_in
+
+
+@pytest.fixture
+def starter(tmp_path):
+    with Captioner.load(db=tmp_path / "db") as captioner:
+        yield captioner
+
+
+def test_it_fits_the_package_and_holds_only_text_written_for_it(starter):
+    assert sum(file.stat().st_size for file in Path(STARTER).rglob("*.*")) < 25e6
+    lines = (Path(__file__).parents[2] / "configs/cmu_takes.jsonl").read_text("utf-8").splitlines()
+    written = {tidy(caption) for line in lines for caption in json.loads(line)["captions"]}
+    ours = written | set(map(swap_sides, written)) | {draft.caption for draft in read_source(GLOSSARY)[0]}
+    assert {entry.caption for entry in starter.model.entries()} <= ours
+
+
+@pytest.mark.parametrize("action", ["walk", "jump", "kick"])
+def test_it_names_and_times_a_plain_action(starter, action):
+    (result,) = starter.caption(perform(action, seed=1))
+    assert action in actions_in(result.caption)
+    assert [word.word for word in result.segments[0].words] == result.caption.split()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_kick_gets_its_measured_side_also_in_a_mirror(starter, seed):
+    kick = perform("kick", seed=seed)
+    for motion in (kick, kick.mirrored()):
+        (result,) = starter.caption(motion)
+        assert sides_in(result.caption) == sides_in(result.low_level)
+
+
+def test_an_entry_teaches_it_at_once(starter):
+    motion = perform("kick", seed=1)
+    starter.database.add([Entry("a person punts a ball", describe(motion), "test")])
+    assert starter.caption(motion)[0].caption == "a person punts a ball"
+
+
+def test_the_command_needs_no_model(starter, tmp_path):
+    motion = perform("walk", seed=1)
+    np.save(tmp_path / "take.npy", motion.positions)
+    run = mocaption("caption", tmp_path / "take.npy", "--fps", motion.fps, "--format", "jsonl")
+    assert json.loads(run.stdout)["caption"] == starter.caption(motion)[0].caption
+
+
+def test_a_change_of_code_keeps_its_scores_on_real_motion(starter, real_data):
+    clips, _ = read_dataset(str(real_data / "cmu/captions.jsonl")).for_scoring("val")
+    said = [result.caption for result in starter.caption(clips, detail="summary")]
+    assert score_captions([clip.captions for clip in clips], said)["cider"] > 65
+    assert len(set(said)) > len(said) / 2
