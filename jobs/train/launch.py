@@ -25,11 +25,9 @@ from .run_folder import WORK, RunFolder
 
 # The watcher serves loops that save when a preemption is announced. Ours saves each epoch regardless.
 _CONTROLLER_SETTINGS = {"RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0"}
-_WORKER_SETTINGS = {
-    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
-    # Each step frees gigabytes that the next needs again. Handing them back cost a third of its time.
-    "GLIBC_TUNABLES": "glibc.malloc.mmap_max=0:glibc.malloc.arena_max=1:glibc.malloc.trim_threshold=68719476736",
-}
+# Each step frees gigabytes that the next needs. Returning them to the system cost a third of its time.
+_KEEP_FREED_MEMORY = f"glibc.malloc.mmap_max=0:glibc.malloc.arena_max=1:glibc.malloc.trim_threshold={2**36}"
+_WORKER_SETTINGS = {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "GLIBC_TUNABLES": _KEEP_FREED_MEMORY}
 
 log = logging.getLogger("mocaption")
 
