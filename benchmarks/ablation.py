@@ -3,11 +3,12 @@
     python benchmarks/ablation.py FOLDER [key=value ...]
 
 Trains four models into FOLDER, or finds them there, and scores `test`. They have half of `compact`'s epochs
-and no aligner, which changes no word. "Top-1 directly" and each k reuse the complete model.
+and no aligner, which changes no word. The other rows reuse the complete model.
 """
 
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from comparison import captions_of, print_table
 
 from mocaption import Captioner
 from mocaption.config import Method, load_config
+from mocaption.database import Draft, add_captions, read_source
 from mocaption.datasets import read_dataset
 from mocaption.jobs.train.driver import train
 
@@ -35,8 +37,9 @@ def main(folder: Path, overrides: list[str]) -> None:
         train(load_config("compact", [*common, *settings, f"output={folder / name}"]))
     clips = [clip for clip in read_dataset(manifest).clips if clip.split == "test"]
 
-    def captions(name: str, **changes: Any) -> list[str]:
+    def captions(name: str, added: Sequence[Draft] = (), **changes: Any) -> list[str]:
         with tempfile.TemporaryDirectory() as database, Captioner.load(folder / name, database) as captioner:
+            add_captions(captioner.database, captioner.model, added)
             captioner.model.config = replace(captioner.model.config, **changes)
             return captions_of(captioner, clips)
 
@@ -48,7 +51,8 @@ def main(folder: Path, overrides: list[str]) -> None:
         "Top-1 directly": captions("complete", method=Method.top1),
     }
     fewer = {f"k = {k}": captions("complete", k=k) for k in (3, 2, 1)}
-    print_table(clips, {"Complete, k = 4": complete, **ablations, **fewer})
+    grown = {"Complete, with `text/`": captions("complete", read_source(f"{data_folder()}/text")[0])}
+    print_table(clips, {"Complete, k = 4": complete, **ablations, **fewer, **grown})
 
 
 if __name__ == "__main__":

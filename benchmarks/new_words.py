@@ -2,7 +2,7 @@
 
 For each validation clip in turn, an entry with a made-up word is added under the clip's own description.
 
-MOCAPTION_DATA=DIR python benchmarks/new_words.py MODEL
+MOCAPTION_DATA=DIR python benchmarks/new_words.py [MODEL]
 """
 
 import os
@@ -18,7 +18,7 @@ WORD = "zorbles"
 CAPTIONS = [f"a person {WORD}", f"a person does the {WORD}", f"a man plays {WORD} with his hands"]
 
 
-def main(model: str) -> None:
+def main(model: str | None = None) -> None:
     clips, _ = read_dataset(f"{os.environ['MOCAPTION_DATA']}/cmu/captions.jsonl").for_scoring("val")
     found = written = 0
     with tempfile.TemporaryDirectory() as database, Captioner.load(model, database) as captioner:
@@ -33,4 +33,4 @@ def main(model: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

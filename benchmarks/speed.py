@@ -18,6 +18,8 @@ import speed_training as training
 import torch
 from speed_setting import Setting
 
+from mocaption.threads import one_numpy_thread
+
 ROWS = {  # name: (what is measured, at least, goal, how)
     "latency": ("`kit`, latency of one clip", "4x direct", "2x engine", captioning.latency),
     "batches": ("`kit`, batch throughput", "3x direct", "2x engine", captioning.batches),
@@ -61,7 +63,8 @@ def main() -> None:
         print("| Work | Measured | At least | Goal | From |\n| --- | --- | --- | --- | --- |")
         for name in options.rows or ROWS:
             work, least, goal, measure = ROWS[name]
-            measured, source = measure(setting)
+            with one_numpy_thread():  # for the baselines too
+                measured, source = measure(setting)
             print(f"| {work} | {measured} | {least} | {goal} | {source} |", flush=True)
 
 

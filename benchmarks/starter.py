@@ -10,9 +10,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from cmu import data_folder
-from comparison import action_counts, print_table
+from comparison import action_counts, captions_of, print_table
 
 from mocaption import Captioner, Result
+from mocaption.database import add_captions, read_source
 from mocaption.datasets import Clip, read_dataset
 from mocaption.results import Detail
 
@@ -37,8 +38,13 @@ def main(model: str | None = None) -> None:
     clips = [c for c in read_dataset(f"{data_folder()}/cmu/captions.jsonl").clips if c.split == "test"]
     with tempfile.TemporaryDirectory() as database, Captioner.load(model, database) as captioner:
         results = captioner.caption(clips, detail=Detail.SUMMARY)
+        add_captions(captioner.database, captioner.model, read_source(f"{data_folder()}/text")[0])
+        others = {
+            "With `text/`": captions_of(captioner, clips),
+            f"Always {CONSTANT!r}": [CONSTANT] * len(clips),
+        }
     said = {result.id: result.caption for result in results}
-    print_table(clips, {"Starter": list(said.values()), f'Always "{CONSTANT}"': [CONSTANT] * len(clips)})
+    print_table(clips, {"Starter": list(said.values()), **others})
     print(f"{len(set(said.values()))} distinct captions\n")
 
     lines = (data_folder() / "cmu/published_predictions.jsonl").read_text("utf-8").splitlines()

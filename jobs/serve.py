@@ -108,6 +108,7 @@ def _rollout(service: str, db: str | None, config: ServingConfig, on_a_cluster: 
     try:
         yield rollout
     finally:
+        logging.getLogger("ray.serve").disabled = True  # its routers would complain that Ray has gone
         if on_a_cluster:  # a local Ray ends with all that runs on it
             rollout.delete_stages()
             if not (left := serve.status()).applications and not left.proxies:

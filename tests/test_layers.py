@@ -6,7 +6,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     *("jobs", "serving", "pipeline", "takes", "stages", "writers", "inputs", "choice", "training"),
     *("evaluation", "models", "database", "datasets", "wording", "timing", "motion"),
-    *("results", "config", "pretrained", "tables", "text", "storage", "errors"),
+    *("results", "config", "pretrained", "threads", "tables", "text", "storage", "errors"),
 ]
 
 

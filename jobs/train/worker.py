@@ -16,6 +16,7 @@ from mocaption.evaluation import score_captions
 from mocaption.models.saving import save_model
 from mocaption.results import Detail
 from mocaption.stages import BATCH_SIZE, Stages
+from mocaption.threads import one_numpy_thread
 from mocaption.training.bank import CaptionBank
 from mocaption.training.corpus import Corpus, Sample
 from mocaption.training.examples import Example
@@ -64,8 +65,9 @@ class Worker:
         """To the end of the run, or of an earlier epoch."""
         self._refresh_vectors()
         self.model.phrases.pin()
-        while len(self.history) < (until or self.config.train.epochs):
-            self._epoch()
+        with one_numpy_thread():
+            while len(self.history) < (until or self.config.train.epochs):
+                self._epoch()
         if self._progress:
             self._progress.close()
 

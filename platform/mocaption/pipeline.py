@@ -14,6 +14,7 @@ from mocaption.motion.readers import ReadOptions
 from mocaption.results import Detail, Failure, Result
 from mocaption.stages import BATCH_SIZE, Stages
 from mocaption.takes import Take
+from mocaption.threads import one_numpy_thread
 
 Planned = tuple[Take, Motion] | Failure
 Captioned = tuple[Result, Motion] | Failure
@@ -71,10 +72,14 @@ class Captioner:
     def _run(
         self, plan: Callable[[Loaded], Take], inputs: Inputs, options: ReadOptions | None
     ) -> Iterator[Captioned]:
-        for batch in _batches(each_motion(lambda loaded: (plan(loaded), loaded.motion), inputs, options)):
-            results = iter(
-                takes.finish([item[0] for item in batch if not isinstance(item, Failure)], self._stages)
-            )
+        def planned(loaded: Loaded) -> tuple[Take, Motion]:
+            with one_numpy_thread():
+                return plan(loaded), loaded.motion
+
+        for batch in _batches(each_motion(planned, inputs, options)):
+            plans = [item[0] for item in batch if not isinstance(item, Failure)]
+            with one_numpy_thread():
+                results = iter(takes.finish(plans, self._stages))
             yield from (item if isinstance(item, Failure) else (next(results), item[1]) for item in batch)
 
     def __enter__(self) -> "Captioner":

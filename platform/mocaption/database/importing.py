@@ -11,6 +11,7 @@ from mocaption.database.entries import TRAINING
 from mocaption.database.expansion import Expander, fault
 from mocaption.database.offline import Examples, offline_expander
 from mocaption.errors import MocaptionError
+from mocaption.threads import one_numpy_thread
 
 PART = 1024  # drafts that are expanded and then stored; an interruption loses one part's work at most
 
@@ -82,6 +83,7 @@ def expand(drafts: Sequence[Draft], expander: Expander) -> tuple[list[Draft], Im
 
 def add_fresh(database: CaptionDatabase, drafts: Sequence[Draft], expander: Expander) -> ImportReport:
     """Expand and store drafts that `sift` has passed."""
-    kept, report = expand(drafts, expander)
-    stored = database.add(draft.entry() for draft in kept)
+    with one_numpy_thread():
+        kept, report = expand(drafts, expander)
+        stored = database.add(draft.entry() for draft in kept)
     return replace(report, added=stored.added, duplicates=stored.duplicates)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 
 def _words(text: str) -> frozenset[str]:
@@ -48,6 +49,7 @@ class Phrase:
         return " ".join(filter(None, map(bare, self.words[self.first : self.stop])))
 
 
+@lru_cache(maxsize=2**12)
 def bare(word: str) -> str:
     return "-".join(re.findall(r"[^\W_]+", word.lower()))
 

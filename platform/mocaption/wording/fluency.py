@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import lru_cache
 from itertools import pairwise
 
 from mocaption.text import words
@@ -22,6 +23,7 @@ _NEUTRAL = {
 }
 
 
+@lru_cache(maxsize=2**15)
 def reads_well(caption: str) -> bool:
     """A whole sentence, with no stutter."""
     said = words(caption)
@@ -43,6 +45,7 @@ def _stutters(said: list[str]) -> bool:
     )
 
 
+@lru_cache(maxsize=2**15)
 def neutral(caption: str) -> str:
     for gendered, other in _NEUTRAL.items():
         caption = re.sub(gendered, other, caption)
