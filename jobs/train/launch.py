@@ -20,14 +20,13 @@ from mocaption.training.corpus import Corpus
 from ..cluster import cores
 from ..relay import relay
 from ..resources import NEW_NODE_SECONDS, Demand, require
+from .memory import KEEP_WHAT_IS_FREED
 from .rendezvous import LocalTorchConfig
 from .run_folder import WORK, RunFolder
 
 # The watcher serves loops that save when a preemption is announced. Ours saves each epoch regardless.
 _CONTROLLER_SETTINGS = {"RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0"}
-# Each step frees gigabytes that the next needs. Returning them to the system cost a third of its time.
-_KEEP_FREED_MEMORY = f"glibc.malloc.mmap_max=0:glibc.malloc.arena_max=1:glibc.malloc.trim_threshold={2**36}"
-_WORKER_SETTINGS = {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "GLIBC_TUNABLES": _KEEP_FREED_MEMORY}
+_WORKER_SETTINGS = {"HF_HUB_DISABLE_PROGRESS_BARS": "1", **KEEP_WHAT_IS_FREED}
 
 log = logging.getLogger("mocaption")
 

@@ -30,6 +30,7 @@ from mocaption.training.synchronous import SynchronousObjective
 from .checkpoint import Checkpoint
 from .data import worker_batches
 from .engine import Engine
+from .memory import return_what_is_freed
 from .progress import Progress
 from .run_folder import HISTORY, TENSORBOARD, RunFolder
 
@@ -90,7 +91,9 @@ class Worker:
         self.engine.gather()
         self._refresh_vectors()
         self.history.append({"epoch": len(self.history) + 1, "loss": losses, "val": self._validate()})
+        return_what_is_freed()
         self._save()
+        return_what_is_freed()
 
     def _step(self, step: int, examples: list[Example]) -> dict[str, float]:
         if self.config.model.writes_query:
