@@ -9,6 +9,7 @@ import logging
 import os
 import re
 import secrets
+import signal
 import socket
 import threading
 import time
@@ -18,8 +19,11 @@ from contextlib import contextmanager, suppress
 from mocaption import storage
 from mocaption.errors import MocaptionError
 
+from .cluster import handling
+
 RENEW_SECONDS = 2.0
 EXPIRY_SECONDS = 20.0
+_LOST = signal.SIGUSR2  # not SIGINT, which a job that a shell put in the background ignores
 _CLAIM = re.compile(r"\.claim-[0-9a-f]+")
 
 log = logging.getLogger("mocaption")
@@ -34,8 +38,9 @@ def claim(folder: str) -> Iterator[str]:
     _write(own)
     renewer.start()
     try:
-        _outlast_others(folder, own)
-        yield own
+        with handling(signal.default_int_handler, _LOST):
+            _outlast_others(folder, own)
+            yield own
     except KeyboardInterrupt:
         if lost.is_set():
             raise MocaptionError(f"{folder} was removed, or taken over by another job") from None
@@ -56,7 +61,7 @@ def _keep(own: str, released: threading.Event, lost: threading.Event) -> None:
         with suppress(MocaptionError):  # the storage may be back before the claim expires
             if not storage.exists(own):
                 lost.set()
-                _thread.interrupt_main()
+                _thread.interrupt_main(_LOST)
                 return
             _write(own)
 

@@ -1,4 +1,5 @@
 import os
+import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +9,7 @@ import pytest
 from mocaption.errors import MocaptionError
 from mocaption.jobs import claims
 from mocaption.jobs.claims import claim
+from mocaption.jobs.cluster import handling
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +52,7 @@ def test_a_killed_writers_claim_expires(tmp_path):
         assert not left.exists()
 
 
-def test_a_writer_that_lost_its_claim_stops(tmp_path):
+def test_a_writer_that_lost_its_claim_stops_even_in_the_background(tmp_path):
     def write():
         with claim(str(tmp_path)) as file:
             for _ in range(500):
@@ -58,5 +60,5 @@ def test_a_writer_that_lost_its_claim_stops(tmp_path):
                     os.remove(file)
                 time.sleep(0.02)
 
-    with pytest.raises(MocaptionError, match="taken over"):
+    with handling(signal.SIG_IGN, signal.SIGINT), pytest.raises(MocaptionError, match="taken over"):
         write()
