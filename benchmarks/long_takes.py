@@ -1,6 +1,6 @@
 """Time and memory of `mocaption caption` on takes of a quarter of an hour to an hour.
 
-MOCAPTION_DATA=DIR python benchmarks/long_takes.py MODEL
+MOCAPTION_DATA=DIR python benchmarks/long_takes.py [--model DIR]
 """
 
 import json
@@ -28,12 +28,12 @@ def take(minutes: int) -> Motion:
     return splice(clips, 0.3).cut(0, 60 * minutes)
 
 
-def main(model: str) -> None:
+def main(options: list[str]) -> None:
     print("minutes  seconds from cold  times real time  peak GB  segments")
     with tempfile.TemporaryDirectory() as scratch:
         for minutes in (15, 30, 60):
             np.save(file := Path(scratch, "take.npy"), take(minutes).positions)
-            command = ["caption", str(file), "--model", model, "--fps", str(FPS), "--format", "jsonl"]
+            command = ["caption", str(file), *options, "--fps", str(FPS), "--format", "jsonl"]
             began = time.perf_counter()
             with subprocess.Popen(
                 [sys.executable, "-m", "mocaption.jobs.cli", *command], stdout=subprocess.PIPE
@@ -47,4 +47,4 @@ def main(model: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1:])

@@ -23,11 +23,21 @@ from mocaption.threads import one_numpy_thread
 ROWS = {  # name: (what is measured, at least, goal, how)
     "latency": ("`kit`, latency of one clip", "4x direct", "2x engine", captioning.latency),
     "batches": ("`kit`, batch throughput", "3x direct", "2x engine", captioning.batches),
-    "training": ("`kit`, training clips a second", "3x direct", "5x direct", training.steps),
+    "training": (
+        "`kit`, training clips a second",
+        "3x direct",
+        "5x direct",
+        training.steps,
+    ),
     "starter": ("Starter, with timing, in batches", "10x direct", "25x direct", captioning.starter),
     "http-throughput": ("HTTP, 32 clients, `kit`", "70% of in-process", "90%", commands.http_throughput),
     "http-latency": ("HTTP, one clip, starter", "in-process + 60 ms", "+ 30 ms", commands.http_latency),
-    "epoch": ("A Ray Train epoch, one worker", "85% of a bare loop", "95%", training.epoch),
+    "epoch": (
+        "A Ray Train epoch, one worker",
+        "85% of a bare loop",
+        "95%",
+        training.epoch,
+    ),
     "cold": ("`mocaption caption`, from cold", "its imports + 3 s", "5 s in all", commands.cold),
     "help": ("`mocaption --help`", "0.5 s", "", commands.help_text),
 }

@@ -1,11 +1,15 @@
 """The rows of speed.py that train."""
 
 import json
+import os
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 from speed_baselines import DirectTrainer
@@ -14,7 +18,9 @@ from speed_setting import Row, Setting, build, fix_lengths
 
 from mocaption.config import Config, Precision, load_config
 from mocaption.datasets import read_dataset
+from mocaption.jobs.train.memory import KEEP_WHAT_IS_FREED
 from mocaption.jobs.train.run_folder import HISTORY
+from mocaption.threads import one_numpy_thread
 from mocaption.training.corpus import Corpus
 from mocaption.training.examples import Example, make_example
 from mocaption.training.objective import Objective
@@ -57,6 +63,21 @@ class BareLoop:
 
 
 def steps(setting: Setting) -> Row:
+    return _as_a_worker(_steps, setting)
+
+
+def epoch(setting: Setting) -> Row:
+    return _as_a_worker(_epoch, setting)
+
+
+def _as_a_worker(row: Callable[[Setting], Row], setting: Setting) -> Row:
+    """In a process with a training worker's allocator, from which the baselines gain too."""
+    fresh = ProcessPoolExecutor(1, get_context("spawn"), initializer=one_numpy_thread)
+    with patch.dict(os.environ, KEEP_WHAT_IS_FREED), fresh as process:
+        return process.submit(row, setting).result()
+
+
+def _steps(setting: Setting) -> Row:
     """One batch, the same for all. The paper has no aligner, so neither side trains one."""
     config = setting.config("kit", "model.aligner=null")
     loop = BareLoop(config, setting.corpus(config, setting.clips("train", STEP_CLIPS)))
@@ -75,7 +96,7 @@ def steps(setting: Setting) -> Row:
     )
 
 
-def epoch(setting: Setting) -> Row:
+def _epoch(setting: Setting) -> Row:
     """The second of three epochs of the compact preset, with its checkpoint and without validation."""
     chosen = {clip.id for clip in setting.clips("train", EPOCH_CLIPS)}
     rows = [row for row in map(json.loads, setting.manifest.read_text().splitlines()) if row["id"] in chosen]

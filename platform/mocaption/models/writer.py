@@ -61,6 +61,7 @@ class Writer:
         self._columns = {token: column for column, token in enumerate(shortlist)}
         self._layer = self._output_layer(self._shortlist)
         self._kept: dict[bytes, Tree] = {}
+        self._spent: list[Tree] = []  # their memory is used again, as fresh pages are dear
 
     def write(self, requests: Sequence[Request], beams: int, keep: bool = False) -> list[list[Candidate]]:
         """Each request's candidates, best first. `keep` spares the next call from reading these motions."""
@@ -75,7 +76,7 @@ class Writer:
         texts = [
             _Text(
                 request,
-                kept.pop(digest, Tree(self._device)),
+                kept.pop(digest, None) or self._empty_tree(),
                 Beams(beams, request.rules, tokens, columns),
                 [columns[token] for token in extra if token not in request.extra_tokens],
             )
@@ -92,7 +93,14 @@ class Writer:
             hidden = self._runner([t.tree.sprout(b) for t, b in wanted], self._embedded(last_tokens))
         if keep and self._runner.uses_trees:
             self._kept = {digest: text.tree for digest, text in zip(digests, texts, strict=True)}
+        elif self._runner.uses_trees:
+            self._spent = [text.tree for text in texts]
         return [text.beams.ended for text in texts]
+
+    def _empty_tree(self) -> Tree:
+        tree = self._spent.pop() if self._spent else Tree(self._device)
+        tree.cut_to(0)
+        return tree
 
     def _read_prompts(self, texts: Sequence[_Text]) -> Tensor:
         """The hidden state at the end of each."""
