@@ -10,14 +10,19 @@ import os
 import platform
 import tempfile
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
+from unittest.mock import patch
 
 import speed_captioning as captioning
 import speed_commands as commands
 import speed_training as training
 import torch
-from speed_setting import Setting
+from speed_setting import Row, Setting
 
+from mocaption.jobs.train.memory import KEEP_WHAT_IS_FREED
 from mocaption.threads import one_numpy_thread
 
 ROWS = {  # name: (what is measured, at least, goal, how)
@@ -41,6 +46,14 @@ ROWS = {  # name: (what is measured, at least, goal, how)
     "cold": ("`mocaption caption`, from cold", "its imports + 3 s", "5 s in all", commands.cold),
     "help": ("`mocaption --help`", "0.5 s", "", commands.help_text),
 }
+
+
+def in_a_new_process(measure: Callable[[Setting], Row], setting: Setting) -> Row:
+    """Once the engine has run, its idle threads slow torch's. Baselines get the same settings as we do."""
+    allocator = KEEP_WHAT_IS_FREED if measure in (training.steps, training.epoch) else {}
+    pool = ProcessPoolExecutor(1, get_context("spawn"), initializer=one_numpy_thread)
+    with patch.dict(os.environ, allocator), pool:
+        return pool.submit(measure, setting).result()
 
 
 def main() -> None:
@@ -70,11 +83,11 @@ def main() -> None:
         if options.scores:
             captioning.print_scores(setting, options.kit or options.starter, options.scores)
             return
+        _ = setting.kit  # built once, for every process
         print("| Work | Measured | At least | Goal | From |\n| --- | --- | --- | --- | --- |")
         for name in options.rows or ROWS:
             work, least, goal, measure = ROWS[name]
-            with one_numpy_thread():  # for the baselines too
-                measured, source = measure(setting)
+            measured, source = in_a_new_process(measure, setting)
             print(f"| {work} | {measured} | {least} | {goal} | {source} |", flush=True)
 
 

@@ -1,15 +1,11 @@
 """The rows of speed.py that train."""
 
 import json
-import os
 import subprocess
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Sequence
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
-from unittest.mock import patch
 
 import torch
 from speed_baselines import DirectTrainer
@@ -18,9 +14,7 @@ from speed_setting import Row, Setting, build, fix_lengths
 
 from mocaption.config import Config, Precision, load_config
 from mocaption.datasets import read_dataset
-from mocaption.jobs.train.memory import KEEP_WHAT_IS_FREED
 from mocaption.jobs.train.run_folder import HISTORY
-from mocaption.threads import one_numpy_thread
 from mocaption.training.corpus import Corpus
 from mocaption.training.examples import Example, make_example
 from mocaption.training.objective import Objective
@@ -63,21 +57,6 @@ class BareLoop:
 
 
 def steps(setting: Setting) -> Row:
-    return _as_a_worker(_steps, setting)
-
-
-def epoch(setting: Setting) -> Row:
-    return _as_a_worker(_epoch, setting)
-
-
-def _as_a_worker(row: Callable[[Setting], Row], setting: Setting) -> Row:
-    """In a process with a training worker's allocator, from which the baselines gain too."""
-    fresh = ProcessPoolExecutor(1, get_context("spawn"), initializer=one_numpy_thread)
-    with patch.dict(os.environ, KEEP_WHAT_IS_FREED), fresh as process:
-        return process.submit(row, setting).result()
-
-
-def _steps(setting: Setting) -> Row:
     """One batch, the same for all. The paper has no aligner, so neither side trains one."""
     config = setting.config("kit", "model.aligner=null")
     loop = BareLoop(config, setting.corpus(config, setting.clips("train", STEP_CLIPS)))
@@ -86,7 +65,7 @@ def _steps(setting: Setting) -> Row:
     for precision in dict.fromkeys([config.train.precision, *Precision]):  # the preset's own first
         config.train.precision = precision
         loop.step(examples)
-        rates[precision.name] = len(examples) / setting.seconds(partial(loop.step, examples))
+        rates[precision.name] = len(examples) / setting.seconds(partial(loop.step, examples), 3)
     trainer = DirectTrainer(loop.model, loop.bank, config)
     trainer.step(examples[:1])
     direct = len(examples) / setting.seconds(partial(trainer.step, examples))
@@ -96,7 +75,7 @@ def _steps(setting: Setting) -> Row:
     )
 
 
-def _epoch(setting: Setting) -> Row:
+def epoch(setting: Setting) -> Row:
     """The second of three epochs of the compact preset, with its checkpoint and without validation."""
     chosen = {clip.id for clip in setting.clips("train", EPOCH_CLIPS)}
     rows = [row for row in map(json.loads, setting.manifest.read_text().splitlines()) if row["id"] in chosen]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +15,8 @@ from mocaption.config import DecoderConfig
 from mocaption.database.entries import Entry
 from mocaption.errors import MocaptionError
 from mocaption.models.drafts import Habits
+from mocaption.models.linear import FastLinears
+from mocaption.models.runner import LARGE_WIDTH
 from mocaption.models.shortcuts import Shortcuts, TrainingText
 from mocaption.models.steering import Lead, Rules
 from mocaption.models.vocabulary import (
@@ -131,10 +134,14 @@ class TextDecoder(nn.Module):
     def forward(self, embeddings: Tensor, visible: Tensor, positions: Tensor, wanted: Tensor) -> Tensor:
         """Next-token logits, only where `wanted`: the output layer is nearly half of a small GPT-2."""
         bias = torch.zeros_like(visible, dtype=embeddings.dtype).masked_fill_(~visible, -torch.inf)
-        hidden = self.language_model.base_model(
-            inputs_embeds=embeddings, attention_mask=bias[:, None], position_ids=positions, use_cache=False
-        ).last_hidden_state
-        return self.language_model.get_output_embeddings()(hidden[wanted])
+        with FastLinears() if self.width >= LARGE_WIDTH else nullcontext():
+            hidden = self.language_model.base_model(
+                inputs_embeds=embeddings,
+                attention_mask=bias[:, None],
+                position_ids=positions,
+                use_cache=False,
+            ).last_hidden_state
+            return self.language_model.get_output_embeddings()(hidden[wanted])
 
     @torch.inference_mode()
     def describe(self, motions: Sequence[Tensor]) -> list[str]:

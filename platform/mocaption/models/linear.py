@@ -3,9 +3,12 @@
 torch multiplies 32-bit floats with MKL. On AMD's processors oneDNN, which torch also holds, is twice as fast.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.overrides import TorchFunctionMode
 
 INT8_LIMIT, UINT8_ZERO = 127, 128
 USUAL_ROWS = 16
@@ -17,13 +20,32 @@ def cpu_has(feature: str) -> bool:
 
 
 class Linear(nn.Linear):
-    """Goes through oneDNN while no gradient is wanted."""
-
     def forward(self, rows: Tensor) -> Tensor:
-        plain = rows.is_cpu and not torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu")
-        if plain and self.weight.numel() >= LARGE_WEIGHT and cpu_has("avx2"):
-            return _one_dnn(rows, self.weight, self.bias)
-        return functional.linear(rows, self.weight, self.bias)
+        return linear(rows, self.weight, self.bias)
+
+
+def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """torch's own, but through oneDNN where that pays."""
+    plain = rows.is_cpu and not torch.is_autocast_enabled("cpu")
+    if not (plain and weight.numel() >= LARGE_WEIGHT and cpu_has("avx2")):
+        return functional.linear(rows, weight, bias)
+    if not torch.is_grad_enabled():
+        return _one_dnn(rows, weight, bias)
+    # Only as a convolution does oneDNN's product have a gradient.
+    image = rows.reshape(1, -1, 1, rows.shape[-1]).permute(0, 3, 1, 2)
+    product = functional.conv2d(image, weight[:, :, None, None], bias)
+    return product.permute(0, 2, 3, 1).reshape(*rows.shape[:-1], len(weight))
+
+
+class FastLinears(TorchFunctionMode):
+    """Within it, the layers of someone else's model use `linear`."""
+
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function is functional.linear and not kwargs:
+            return linear(*args)
+        if function is torch.addmm and not kwargs and args[0].ndim == 1:  # as GPT-2's layers call it
+            return linear(args[1], args[2].T, args[0])
+        return function(*args, **(kwargs or {}))
 
 
 class PackedLinear(nn.Module):
