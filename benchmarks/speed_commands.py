@@ -20,7 +20,7 @@ from mocaption.motion.readers import ReadOptions
 
 COMMAND = [sys.executable, "-m", "mocaption.jobs.cli"]
 FPS = 20  # of the CMU clips
-CLIENTS, REQUESTS = 32, 96
+CLIENTS, REQUESTS = 32, 256
 LONE_REQUESTS, WARMING_REQUESTS = 32, 16
 START_SECONDS = 300
 

@@ -5,7 +5,9 @@ import subprocess
 import time
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 import torch
 from speed_baselines import DirectTrainer
@@ -76,13 +78,13 @@ def steps(setting: Setting) -> Row:
 
 
 def epoch(setting: Setting) -> Row:
-    """The second of three epochs of the compact preset, with its checkpoint and without validation."""
+    """The median of the middle three of five epochs of `compact`, with checkpoints and no validation."""
     chosen = {clip.id for clip in setting.clips("train", EPOCH_CLIPS)}
     rows = [row for row in map(json.loads, setting.manifest.read_text().splitlines()) if row["id"] in chosen]
     manifest, output = setting.scratch / "epoch.jsonl", setting.scratch / "epoch"
     absolute = [row | {"motion": str(setting.manifest.parent / row["motion"])} for row in rows]
     manifest.write_text("".join(f"{json.dumps(row)}\n" for row in absolute))
-    overrides = [f"data.path={manifest}", f"output={output}", "data.mirror=false", "train.epochs=3"]
+    overrides = [f"data.path={manifest}", f"output={output}", "data.mirror=false", "train.epochs=5"]
     overrides.append(f"train.passes_per_epoch={EPOCH_PASSES}")
     ends = _epoch_ends(overrides, output)
 
@@ -90,9 +92,8 @@ def epoch(setting: Setting) -> Row:
     loop = BareLoop(config, setting.corpus(config, read_dataset(str(manifest)).clips))
     loop.model.phrases.pin()
     loop.epoch(0)
-    began = time.perf_counter()
-    loop.epoch(1)
-    ours, bare = ends[1] - ends[0], time.perf_counter() - began
+    bare = median(setting.seconds(partial(loop.epoch, number)) for number in (1, 2, 3))
+    ours = median(later - earlier for earlier, later in pairwise(ends[:4]))
     return f"{bare / ours:.0%}", f"{ours:.1f} s for {EPOCH_CLIPS * EPOCH_PASSES} clips; bare {bare:.1f}"
 
 

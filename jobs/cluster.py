@@ -21,6 +21,9 @@ _LOCAL_SETTINGS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name: keep the node's address on loopback
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_AUTH_MODE": "token",  # other users of this machine can reach loopback too
+    "RAY_task_events_report_interval_ms": "0",  # with no dashboard, nothing would read these or the metrics
+    "RAY_enable_metrics_collection": "0",
+    "RAY_max_direct_call_object_size": str(2**20),  # a clip's tokens then go around the object store
     "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
 }
 # What workers print stays in Ray's log files. What the user should see comes by a Relay.
