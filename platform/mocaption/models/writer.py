@@ -76,7 +76,7 @@ class Writer:
         texts = [
             _Text(
                 request,
-                kept.pop(digest, None) or self._empty_tree(),
+                kept.pop(digest) if digest in kept else self._empty_tree(),
                 Beams(beams, request.rules, tokens, columns),
                 [columns[token] for token in extra if token not in request.extra_tokens],
             )
