@@ -97,7 +97,7 @@ def _train_on_ray(config: Config, dataset: Dataset, folder: RunFolder) -> None:
     from .launch import launch
 
     clips = [clip for clip in dataset.clips if clip.split in ("train", "val")]
-    log.info("reading %d clips", len(clips))
+    log.info("reading %d clips, and keeping %d for testing", len(clips), len(dataset.clips) - len(clips))
     mirror = config.data.mirror and not dataset.has_mirrors
     corpus, failures = prepare_corpus(clips, folder.path(WORK, "joints"), config, mirror)
     unusable = dataset.unusable + failures

@@ -59,6 +59,19 @@ def test_the_command_needs_no_model(starter, tmp_path):
     assert json.loads(run.stdout)["caption"] == starter.caption(motion)[0].caption
 
 
+def test_the_manual_s_fine_tuning_teaches_it_an_action_and_keeps_the_rest(tmp_path):
+    rows = [{"motion": f"{seed}.npy", "fps": 20, "captions": ["A person zorbas."]} for seed in range(10)]
+    for seed, row in enumerate(rows):
+        np.save(tmp_path / row["motion"], perform("wave", seed=seed).positions)
+    (tmp_path / "own.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    run = mocaption("train", "finetune", f"data.path={tmp_path}/own.jsonl", f"output={tmp_path}/mine")
+    assert run.returncode == 0, run.stderr
+    with Captioner.load(tmp_path / "mine", tmp_path / "db") as tuned:
+        new, old = tuned.caption([perform("wave", seed=99), perform("walk", seed=1)])
+    assert "zorbas" in new.caption
+    assert "walk" in actions_in(old.caption)
+
+
 def test_a_change_of_code_keeps_its_scores_on_real_motion(starter, real_data):
     clips, _ = read_dataset(str(real_data / "cmu/captions.jsonl")).for_scoring("val")
     said = [result.caption for result in starter.caption(clips, detail="summary")]

@@ -44,7 +44,8 @@ class Vocabulary:
 
     @classmethod
     def from_texts(cls, texts: Iterable[str]) -> "Vocabulary":
-        words = sorted({word for text in texts for word in words_of(text)})
+        """Nothing is tidied away, so another vocabulary's words, "." among them, all come through."""
+        words = sorted({word for text in texts for word in re.findall(WORD, text.lower())})
         ids = {word: index for index, word in enumerate([END, UNKNOWN, *SLOTS, *words])}
         tokenizer = Tokenizer(models.WordLevel(ids, unk_token=UNKNOWN))
         tokenizer.normalizer = normalizers.Lowercase()
