@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,13 @@ def test_a_kick_gets_its_measured_side_also_in_a_mirror(starter, seed):
     for motion in (kick, kick.mirrored()):
         (result,) = starter.caption(motion)
         assert sides_in(result.caption) == sides_in(result.low_level)
+
+
+@pytest.mark.parametrize("frames", [20, 40, 200])
+def test_it_invents_nothing_for_a_body_at_rest(starter, frames):
+    walk = perform("walk", seed=1)
+    pose = replace(walk, positions=walk.positions[:1].repeat(frames, axis=0))
+    assert starter.caption(pose)[0].caption == "a person stands still"
 
 
 def test_an_entry_teaches_it_at_once(starter):
