@@ -17,6 +17,7 @@ from speed_setting import Row, Setting, build, fix_lengths
 from mocaption.config import Config, Precision, load_config
 from mocaption.datasets import read_dataset
 from mocaption.jobs.train.run_folder import HISTORY
+from mocaption.models.linear import cpu_has
 from mocaption.training.corpus import Corpus
 from mocaption.training.examples import Example, make_example
 from mocaption.training.objective import Objective
@@ -64,7 +65,7 @@ def steps(setting: Setting) -> Row:
     loop = BareLoop(config, setting.corpus(config, setting.clips("train", STEP_CLIPS)))
     fix_lengths(loop.model.decoder)
     examples, rates = loop.examples(0), {}
-    for precision in dict.fromkeys([config.train.precision, *Precision]):  # the preset's own first
+    for precision in Precision if cpu_has("avx512_bf16") else [Precision.fp32]:
         config.train.precision = precision
         loop.step(examples)
         rates[precision.name] = len(examples) / setting.seconds(partial(loop.step, examples), 3)

@@ -24,7 +24,7 @@ class Progress:
         self._scratch = tempfile.TemporaryDirectory()
         self._board = SummaryWriter(self._scratch.name, purge_step=first_step + 1)
         if first_step:
-            _say(f"resuming after epoch {first_step // schedule.steps_per_epoch}")
+            say(f"resuming after epoch {first_step // schedule.steps_per_epoch}")
 
     def step(self, done: int, losses: Mapping[str, float]) -> None:
         for name, loss in losses.items():
@@ -36,7 +36,7 @@ class Progress:
         elif now - self._last_line >= SECONDS_BETWEEN_LINES:
             self._last_line, steps = now, self._schedule.steps
             left = tqdm.format_interval((steps - done) * (now - self._began) / (done - self._first_step - 1))
-            _say(f"step {done}/{steps} ({done / steps:.0%}), {left} left, loss {losses['total']:.3f}")
+            say(f"step {done}/{steps} ({done / steps:.0%}), {left} left, loss {losses['total']:.3f}")
             self._upload()
 
     def epoch(
@@ -46,9 +46,7 @@ class Progress:
             self._board.add_scalar(f"val/{name}", score, number * self._schedule.steps_per_epoch)
         figures = [f"{name} loss {loss:.3f}" for name, loss in losses.items() if name != "total"]
         figures += [f"val {name} {score:.1f}" for name, score in scores.items()]
-        _say(
-            f"epoch {number}/{self._schedule.config.epochs}: {', '.join(figures)}{' (kept)' if best else ''}"
-        )
+        say(f"epoch {number}/{self._schedule.config.epochs}: {', '.join(figures)}{' (kept)' if best else ''}")
         self._upload()
 
     def close(self) -> None:
@@ -62,5 +60,5 @@ class Progress:
             storage.write_bytes(storage.join(self._log_folder, file.name), file.read_bytes())
 
 
-def _say(line: str) -> None:
+def say(line: str) -> None:
     sys.stderr.write(line + "\n")

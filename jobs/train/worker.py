@@ -10,9 +10,10 @@ import torch
 from torch import distributed
 
 from mocaption import storage, takes
-from mocaption.config import Config, Method
+from mocaption.config import Config, Method, Precision
 from mocaption.errors import MocaptionError
 from mocaption.evaluation import score_captions
+from mocaption.models.linear import cpu_has
 from mocaption.models.saving import save_model
 from mocaption.results import Detail
 from mocaption.stages import BATCH_SIZE, Stages
@@ -31,7 +32,7 @@ from .checkpoint import Checkpoint
 from .data import worker_batches
 from .engine import Engine
 from .memory import return_what_is_freed
-from .progress import Progress
+from .progress import Progress, say
 from .run_folder import HISTORY, TENSORBOARD, RunFolder
 
 Item = TypeVar("Item")
@@ -44,6 +45,8 @@ class Worker:
         self.config, self.corpus, self.folder = config, corpus, RunFolder(config.output)
         self.rank = distributed.get_rank()
         self.schedule = Schedule(len(corpus.train), config.train, config.seed)
+        if config.train.precision is Precision.bf16 and device.type == "cpu" and not cpu_has("avx512_bf16"):
+            say("without AVX-512 BF16, a CPU can be 50 times slower in bf16: try train.precision=fp32")
 
         model, corpus = start(config, corpus, self._fit_once)
         checkpoint = Checkpoint.load(self.folder.checkpoint)
