@@ -6,6 +6,7 @@ A fault is returned, not raised: Ray would wrap it in a traceback, and fail the 
 import asyncio
 import logging
 import os
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
@@ -31,6 +32,8 @@ QUICK_READS = 2
 LARGE_BYTES = 2 * 2**20
 LONG_SECONDS = 60
 MAX_DEFAULT_THREADS = 4
+CROWD = BATCH_SIZE // 2  # parcels
+WAIT_SHARE, LONGEST_WAIT_SECONDS = 0.5, 0.2  # the share is of the time that the last batch took
 
 T = TypeVar("T")
 
@@ -81,20 +84,27 @@ class Stage:
     def __init__(self, name: str, edition: Edition, device: str, threads: int | None) -> None:
         import torch
 
+        from .handover import in_a_replica
+
         self._name, self._folder = name, edition.folder(device)
         self._database = edition.database.open(self._folder)
         stages = Stages(self._folder, self._database)
         with suppress(Superseded):  # the next model starts before the database has moved to it
             self._checked(stages.loaded, name)
-        self._stage = getattr(stages, name)
+        self._stage = in_a_replica(stages, name)
         threads = threads or min(max((os.cpu_count() or 1) // 2, 1), MAX_DEFAULT_THREADS)
         # One thread runs the networks, which are not safe to share, and leaves the event loop free.
         self._thread = ThreadPoolExecutor(1, initializer=partial(torch.set_num_threads, threads))
 
-    # Under load a batch fills while the last one runs, so a wait would only delay a lone request.
     @serve.batch(max_batch_size=BATCH_SIZE, batch_wait_timeout_s=0, batch_size_fn=_count_works)
     async def __call__(self, parcels: list[list[Work]]) -> list[list[Work] | Unavailable]:
-        return await _in(self._thread, run_together, self._name, partial(self._checked, self._stage), parcels)
+        began, stage = time.monotonic(), partial(self._checked, self._stage)
+        finished = await _in(self._thread, run_together, self._name, stage, parcels)
+        # A batch's parcels reach the next stage one by one, and the first would run alone. So a stage
+        # that has just seen a crowd waits for the next, while one that serves a few clients never waits.
+        wait = min(WAIT_SHARE * (time.monotonic() - began), LONGEST_WAIT_SECONDS)
+        self.__call__.set_batch_wait_timeout_s(wait if len(parcels) >= CROWD else 0)
+        return finished
 
     def _checked(self, function: Callable[..., T], *arguments: Any) -> T:
         """Tell a fault of the database, which is every request's, from others."""

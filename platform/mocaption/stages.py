@@ -67,6 +67,7 @@ class Work:
     frames: np.ndarray | None  # the features of every frame, if the words are to be timed
     events: tuple[Event, ...] = ()  # those behind a measured `low_level`
     low_level: str | None = None
+    handover: Any = None  # in a service, where the first pass left its reading of the motion
     retrieved: tuple[Retrieved, ...] = ()
     leads: Leads = field(default_factory=Leads)
     caption: str | None = None

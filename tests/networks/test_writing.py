@@ -125,6 +125,21 @@ def test_a_large_decoder_gives_a_clip_the_same_caption_alone_batched_or_after_th
         assert decoder.describe([motion]) == [low_level]
 
 
+@pytest.mark.parametrize("kind", ["gpt2", "llama"])
+@torch.inference_mode()
+def test_another_decoder_that_takes_over_a_reading_says_the_same_without_the_motion(kind):
+    (first, motions), (second, _) = make(kind), make(kind)
+    _, expected = both_passes(first, motions)
+    first.describe(motions)
+    second.for_inference(list)
+    blanks = [torch.zeros_like(motion) for motion in motions]
+    for motion, blank in zip(motions, blanks, strict=True):
+        second.lasting_writer.take_over(blank, first.lasting_writer.hand_over(motion))
+    captioned = second.caption(blanks, [None] * len(motions), RETRIEVED)
+    for (ours,), (theirs,) in zip(captioned, expected, strict=True):
+        assert (ours.text, ours.probability) == (theirs.text, pytest.approx(theirs.probability, rel=1e-4))
+
+
 def test_a_large_decoder_without_int8_writes_what_generate_does():
     decoder, motions = make(**WIDE)
     decoder.shortcuts = Shortcuts(int8=False)

@@ -61,7 +61,7 @@ class TextDecoder(nn.Module):
         self.markers = nn.Embedding(len(MARKERS), self.width)
         nn.init.normal_(self.markers.weight, std=0.02)
         self._known = TrainingText(texts, vocabulary, self.end)
-        self._lasting_writer: Writer | None = None
+        self.lasting_writer: Writer | None = None
 
     @classmethod
     def create(cls, config: DecoderConfig, texts: Sequence[str]) -> "TextDecoder":
@@ -108,7 +108,7 @@ class TextDecoder(nn.Module):
         if not self.vocabulary.whole_words or self.config.beams == 1:  # else it has little use for them
             texts = [text for entry in entries() for text in (entry.caption, entry.low_level)]
             self._known = TrainingText(texts, self.vocabulary, self.end)
-        self._lasting_writer = self.requires_grad_(False)._writer()
+        self.lasting_writer = self.requires_grad_(False)._writer()
         return self
 
     def low_level_tokens(self, text: str) -> list[int]:
@@ -149,7 +149,7 @@ class TextDecoder(nn.Module):
         rules = Rules(self.end, self.low_level_lengths, self.vocabulary.unwritable({}))
         habits = [self._known.habits] if self.shortcuts.drafts else []
         requests = [Request(motion, [DESCRIBE], rules, habits=habits) for motion in motions]
-        written = (self._lasting_writer or self._writer()).write(requests, beams=1, keep=True)
+        written = (self.lasting_writer or self._writer()).write(requests, beams=1, keep=True)
         return [self.vocabulary.decode(list(best.tokens), {}) for (best,) in written]
 
     @torch.inference_mode()
@@ -164,7 +164,7 @@ class TextDecoder(nn.Module):
             self.prompt(q, [r.caption for r in found]) for q, found in zip(queries, retrieved, strict=True)
         ]
         requests = [self._request(*each) for each in zip(motions, prompts, retrieved, strict=True)]
-        written = (self._lasting_writer or self._writer()).write(requests, self.config.beams)
+        written = (self.lasting_writer or self._writer()).write(requests, self.config.beams)
         return [
             [Written(self.vocabulary.decode(list(c.tokens), prompt.loans), math.exp(c.score)) for c in own]
             for prompt, own in zip(prompts, written, strict=True)

@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 Branch = tuple[int, ...]  # the tokens from the trunk's end to a node
+Memory = dict[int, np.ndarray]  # the keys and values of a trunk, by layer
 SPARE_PLACES = 96
 
 
@@ -55,7 +56,7 @@ class Tree:
         positions = [self.trunk + len(branch) - 1 for branch in branches]
         return Growth(self, first, positions, torch.from_numpy(bias[None, None]).to(self.device))
 
-    def remember(self, layer: object, first: int, new: Tensor) -> Tensor:
+    def remember(self, layer: int, first: int, new: Tensor) -> Tensor:
         """Store a layer's keys and values, 1 x heads x tokens x width. Returns all of them so far."""
         end, stored = first + new.shape[2], self.memory.get(layer)
         if stored is None or stored.shape[2] < end:
@@ -68,7 +69,7 @@ class Tree:
 
 
 def attend(
-    layer: object,
+    layer: Any,
     query: Tensor,
     key: Tensor,
     value: Tensor,
@@ -83,7 +84,7 @@ def attend(
     queries, pairs = query.split_with_sizes(sizes, 2), torch.cat([key, value], 3).split_with_sizes(sizes, 2)
     grouped, attended = query.shape[1] != key.shape[1], []
     for (tree, first, _positions, bias), own, new in zip(growths, queries, pairs, strict=True):
-        keys, values = tree.remember(layer, first, new).split_with_sizes(widths, 3)
+        keys, values = tree.remember(layer.layer_idx, first, new).split_with_sizes(widths, 3)
         result = functional.scaled_dot_product_attention(
             own, keys, values, bias, scale=scaling, enable_gqa=grouped
         )

@@ -14,7 +14,7 @@ from mocaption.models.beams import Beams, Candidate
 from mocaption.models.drafts import Habits, drafted
 from mocaption.models.runner import Runner
 from mocaption.models.steering import Rules
-from mocaption.models.trees import Branch, Growth, Tree
+from mocaption.models.trees import Branch, Growth, Memory, Tree
 
 CPU_BATCH_TOKENS = 512  # prompts are read a few at a time, to stay in the processor's cache
 
@@ -96,6 +96,20 @@ class Writer:
         elif self._runner.uses_trees:
             self._spent = [text.tree for text in texts]
         return [text.beams.ended for text in texts]
+
+    def hand_over(self, motion: Tensor) -> Memory | None:
+        """What was kept of a motion, for a writer in another process. A GPU reads it again sooner."""
+        if self._device.type != "cpu" or (tree := self._kept.pop(_digest(motion), None)) is None:
+            return None
+        self._spent.append(tree)
+        return {layer: stored[:, :, : len(motion)].numpy().copy() for layer, stored in tree.memory.items()}
+
+    def take_over(self, motion: Tensor, memory: Memory) -> None:
+        """Spare the next call from reading this motion."""
+        tree = self._kept[_digest(motion)] = self._empty_tree()
+        for layer, stored in memory.items():
+            tree.remember(layer, 0, torch.tensor(stored, device=self._device))
+        tree.cut_to(len(motion))
 
     def _empty_tree(self) -> Tree:
         tree = self._spent.pop() if self._spent else Tree(self._device)
