@@ -180,5 +180,11 @@ def test_the_fast_linear_layers_agree_with_torchs():
     layer, rows = Linear(512, 512), torch.randn(2, 5, 512)
     expected = rows @ layer.weight.T + layer.bias
     torch.testing.assert_close(layer(rows), expected, atol=1e-5, rtol=0)
-    if cpu_has("avx512_vnni"):
-        torch.testing.assert_close(Int8Linear(layer.weight, layer.bias)(rows), expected, atol=0.03, rtol=0)
+    if cpu_has("avx2"):
+        torch.testing.assert_close(Int8Linear(layer.weight, layer.bias)(rows), expected, atol=0.04, rtol=0)
+
+
+@pytest.mark.skipif(not cpu_has("avx2"), reason="int8 is not used on this CPU")
+def test_the_largest_int8_products_do_not_overflow():
+    sums = Int8Linear(torch.ones(512, 512), torch.zeros(512))(torch.ones(3, 512))
+    torch.testing.assert_close(sums, torch.full((3, 512), 512.0))

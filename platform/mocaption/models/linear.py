@@ -3,6 +3,7 @@
 torch multiplies 32-bit floats with MKL. On AMD's processors oneDNN, which torch also holds, is twice as fast.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -13,6 +14,11 @@ from torch.overrides import TorchFunctionMode
 INT8_LIMIT, UINT8_ZERO = 127, 128
 USUAL_ROWS = 16
 LARGE_WEIGHT = 2**18  # below this many elements, a call to oneDNN costs what it saves
+
+# The arguments of oneDNN's int8 operators.
+_INPUT = 1.0, UINT8_ZERO  # scale and zero
+_POINTWISE = [1, 1], [0, 0], [1, 1], 1  # stride, padding, dilation and groups
+_OUTPUT: tuple[Any, ...] = 1.0, 0, torch.float32, "none", [], ""  # plain floats
 
 
 def cpu_has(feature: str) -> bool:
@@ -32,9 +38,7 @@ def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if not torch.is_grad_enabled():
         return _one_dnn(rows, weight, bias)
     # Only as a convolution does oneDNN's product have a gradient.
-    image = rows.reshape(1, -1, 1, rows.shape[-1]).permute(0, 3, 1, 2)
-    product = functional.conv2d(image, weight[:, :, None, None], bias)
-    return product.permute(0, 2, 3, 1).reshape(*rows.shape[:-1], len(weight))
+    return _as_convolution(lambda image: functional.conv2d(image, weight[:, :, None, None], bias), rows)
 
 
 class FastLinears(TorchFunctionMode):
@@ -61,27 +65,48 @@ class PackedLinear(nn.Module):
 
 
 class Int8Linear(nn.Module):
-    """For a CPU with `avx512_vnni`. Each row has its own scale and sums are exact, so rows never interact."""
+    """For a CPU with `avx2`. Each row has its own scale and sums are exact, so rows never interact.
+
+    Without VNNI, pairs of products are summed in 16 bits, so the weights get only 7. There oneDNN's
+    convolution is also much quicker than its product, for few rows.
+    """
 
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         super().__init__()
-        scales = _scales(weight)
-        integers = (weight / scales).round_().to(torch.int8).contiguous()
-        packed = torch.ops.onednn.qlinear_prepack(integers, [USUAL_ROWS, weight.shape[1]])
-        self.weights = packed, scales.flatten(), torch.zeros(len(weight), dtype=torch.long)
+        self.vnni, width = cpu_has("avx512_vnni"), weight.shape[1]
+        scales = _scales(weight, INT8_LIMIT if self.vnni else INT8_LIMIT // 2)
+        integers, scales = (weight / scales).round_().to(torch.int8).contiguous(), scales.flatten()
+        if self.vnni:
+            packed = torch.ops.onednn.qlinear_prepack(integers, [USUAL_ROWS, width])
+        else:
+            packed = torch.ops.onednn.qconv_prepack(
+                integers[:, :, None, None], scales, *_INPUT, *_POINTWISE, [1, width, USUAL_ROWS, 1]
+            )
+        self.weights = packed, scales, torch.zeros(len(weight), dtype=torch.long), None
         self.bias, self.offset = bias, torch.tensor(UINT8_ZERO + 0.5)  # the half makes truncation round
 
     def forward(self, rows: Tensor) -> Tensor:
-        scales = _scales(rows)
+        scales = _scales(rows, INT8_LIMIT)
         integers = torch.addcdiv(self.offset, rows, scales).to(torch.int32).to(torch.uint8)
-        sums = torch.ops.onednn.qlinear_pointwise.default(
-            integers, 1.0, UINT8_ZERO, *self.weights, None, 1.0, 0, torch.float32, "none", [], ""
-        )
+        sums = self._product(integers) if self.vnni else _as_convolution(self._convolution, integers)
         return torch.addcmul(self.bias, sums, scales, out=sums)
 
+    def _product(self, rows: Tensor) -> Tensor:
+        return torch.ops.onednn.qlinear_pointwise.default(rows, *_INPUT, *self.weights, *_OUTPUT)
 
-def _scales(rows: Tensor) -> Tensor:
-    return rows.abs().amax(dim=-1, keepdim=True).clamp_(min=1e-12).div_(INT8_LIMIT)
+    def _convolution(self, image: Tensor) -> Tensor:
+        return torch.ops.onednn.qconv_pointwise.default(image, *_INPUT, *self.weights, *_POINTWISE, *_OUTPUT)
+
+
+def _scales(rows: Tensor, limit: int) -> Tensor:
+    return rows.abs().amax(dim=-1, keepdim=True).clamp_(min=1e-12).div_(limit)
+
+
+def _as_convolution(convolve: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
+    """Each row is a pixel."""
+    image = rows.reshape(1, -1, 1, rows.shape[-1]).permute(0, 3, 1, 2)
+    product = convolve(image).permute(0, 2, 3, 1)
+    return product.reshape(*rows.shape[:-1], product.shape[-1])
 
 
 def _one_dnn(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

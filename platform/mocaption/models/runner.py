@@ -24,9 +24,8 @@ class Runner:
 
     def __init__(self, language_model: Any, int8: bool) -> None:
         model = language_model.base_model
-        large = model.config.hidden_size >= LARGE_WIDTH and model.device.type == "cpu"
-        self.quantised = large and int8 and cpu_has("avx512_vnni")
-        linear = Int8Linear if self.quantised else PackedLinear if large and cpu_has("avx2") else None
+        fast = model.config.hidden_size >= LARGE_WIDTH and model.device.type == "cpu" and cpu_has("avx2")
+        linear = (Int8Linear if int8 else PackedLinear) if fast else None
         # deepcopy takes whatever it finds in its memo as already copied.
         memo: dict[int, Any] = {id(tensor): tensor for tensor in chain(model.parameters(), model.buffers())}
         for module in model.modules():
