@@ -37,6 +37,8 @@ def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         return functional.linear(rows, weight, bias)
     if not torch.is_grad_enabled():
         return _one_dnn(rows, weight, bias)
+    if not cpu_has("avx512_f"):  # without it, the convolution's gradient is slower than MKL's
+        return functional.linear(rows, weight, bias)
     # Only as a convolution does oneDNN's product have a gradient.
     return _as_convolution(lambda image: functional.conv2d(image, weight[:, :, None, None], bias), rows)
 
