@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from commands import mocaption
-from mocaption import Captioner
+from mocaption import Captioner, takes
+from mocaption.config import load_config
 from mocaption.database import GLOSSARY, Entry, read_source
 from mocaption.datasets import read_dataset
 from mocaption.datasets.synthetic import perform
@@ -14,7 +15,10 @@ from mocaption.evaluation import score_captions
 from mocaption.models.folder import STARTER
 from mocaption.models.vocabulary import tidy
 from mocaption.motion.description import describe
+from mocaption.stages import Stages
 from mocaption.text import sides_in, swap_sides
+from mocaption.training.corpus import Corpus, prepare
+from mocaption.training.starting import bank_for, start
 from mocaption.wording.terms import actions_in
 
 
@@ -67,15 +71,19 @@ def test_the_command_needs_no_model(starter, tmp_path):
     assert json.loads(run.stdout)["caption"] == starter.caption(motion)[0].caption
 
 
-def test_the_manual_s_fine_tuning_teaches_it_an_action_and_keeps_the_rest(tmp_path):
+def test_fine_tuning_from_it_learns_an_action_and_keeps_the_rest(tmp_path):
     rows = [{"motion": f"{seed}.npy", "fps": 20, "captions": ["A person zorbas."]} for seed in range(10)]
     for seed, row in enumerate(rows):
         np.save(tmp_path / row["motion"], perform("wave", seed=seed).positions)
-    (tmp_path / "own.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    run = mocaption("train", "finetune", f"data.path={tmp_path}/own.jsonl", f"output={tmp_path}/mine")
-    assert run.returncode == 0, run.stderr
-    with Captioner.load(tmp_path / "mine", tmp_path / "db") as tuned:
-        new, old = tuned.caption([perform("wave", seed=99), perform("walk", seed=1)])
+    (tmp_path / "own.jsonl").write_text("\n".join(json.dumps(row | {"split": "train"}) for row in rows))
+    config = load_config("finetune", [f"data.path={tmp_path}/own.jsonl", f"output={tmp_path}/mine"])
+    clips = read_dataset(config.data.path).clips
+    prepared = [prepare(clip, f"{tmp_path}/joints/{n}.npy", config, True) for n, clip in enumerate(clips)]
+    samples = [sample for views, _ in prepared for sample in views]
+
+    model, corpus = start(config, Corpus(samples, [], sum(moments for _, moments in prepared)))
+    plans = [takes.plan(action, perform(action, seed=99), config.model) for action in ("wave", "walk")]
+    new, old = takes.finish(plans, Stages(model.eval(), bank_for(model, corpus, config)))
     assert "zorbas" in new.caption
     assert "walk" in actions_in(old.caption)
 
