@@ -181,7 +181,7 @@ def test_the_fast_linear_layers_agree_with_torchs():
     expected = rows @ layer.weight.T + layer.bias
     torch.testing.assert_close(layer(rows), expected, atol=1e-5, rtol=0)
     if cpu_has("avx2"):
-        torch.testing.assert_close(Int8Linear(layer.weight, layer.bias)(rows), expected, atol=0.04, rtol=0)
+        torch.testing.assert_close(Int8Linear(layer.weight, layer.bias)(rows), expected, atol=0.03, rtol=0)
 
 
 @pytest.mark.skipif(not cpu_has("avx2"), reason="int8 is not used on this CPU")

@@ -9,6 +9,7 @@ from functools import lru_cache
 from mocaption.motion.description import Event
 from mocaption.text import sides_in, swap_sides
 from mocaption.timing.phrases import split_phrases
+from mocaption.wording.evidence import ROTATION, Evidence
 from mocaption.wording.terms import actions_in
 
 CLEAR_MAJORITY = 2.0  # one side's events must outweigh the other's by this much to be mentioned unasked
@@ -19,9 +20,7 @@ _TRAVELS = (
 )
 _SIDE = r"(?:the|their|his|her) (?:left|right)"
 _SIDE_WORDS = re.compile(rf"(?<=\w) (?:with {_SIDE} \w+|to {_SIDE}\b(?! (?!and\b|then\b|while\b)))")
-_ROTATION = r"^(?:turns|curves|spins|goes round)"
 _LATERAL = r"^(?:steps|runs|jumps|leaps|takes a step|crawls|moves|leans).*\{way\}"
-# What a caption may say only if an event matches the pattern beside it.
 _DIRECTIONS = {
     rf"{_TRAVELS} (?:forwards?|ahead)\b": r"^(?:\w+|takes a step)(?<!leans)(?<!reaches) forward",
     r"\bbackwards?\b": r"backward|leans back|face up",
@@ -30,6 +29,7 @@ _DIRECTIONS = {
     r"\bdownstairs|\bdown (?:\w+ ){0,2}(?:stair|step|ladder)|\b(?:climb|step)\w* down\b": "down to a lower",
     rf"{_TRAVELS} (?:in place|on the spot)\b": r"in place|^(?:jumps (?:up|high)|hops on|leaps$)",
 }
+_EVIDENCE = Evidence(_DIRECTIONS)
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,12 @@ _KINDS = (
     ),
     _Kind(
         r"\b(?:turn|veer|curv|spin|circ|rotat|pivot|twist|degree)|clock",
-        (_ROTATION, r"^twists"),
+        (ROTATION, r"^twists"),
         frozenset({"turn", "circle"}),
         "to the {}",
     ),
     _Kind(r"\bside|\bstep", (_LATERAL,), frozenset({"sideways"}), "to the {}"),
-    _Kind("", (_LATERAL, _ROTATION)),
+    _Kind("", (_LATERAL, ROTATION)),
 )
 
 
@@ -71,7 +71,7 @@ class Witness:
 
     def corrected(self, caption: str) -> str | None:
         """The caption with each side as measured, or None if it says what the motion doesn't show."""
-        if not all(any(re.search(shown, action) for action in self._actions) for shown in _needs(caption)):
+        if not _EVIDENCE.allows(caption, self._actions):
             return None
         named = {(kind, side) for _, kind, sides in _phrases(caption) for side in sides}
         phrases = []
@@ -114,11 +114,6 @@ def _weights(kind: _Kind, events: Sequence[Event]) -> Counter[str]:
         for side in [event.side] if event.side in weights else list(weights):
             weights[side] += event.salience**2 * event.count
     return weights
-
-
-@lru_cache(maxsize=2**15)
-def _needs(caption: str) -> tuple[str, ...]:
-    return tuple(shown for said, shown in _DIRECTIONS.items() if re.search(said, caption, re.IGNORECASE))
 
 
 @lru_cache(maxsize=2**15)
